@@ -17,7 +17,8 @@
 
 namespace {
 
-constexpr unsigned kPatienceSeconds = 3;
+// /healthz answers 503 only after it has waited 5 s for the agent's loop.
+constexpr unsigned kPatienceSeconds = 8;
 
 // The start of the agent's reply; empty when there is none.
 std::string_view Fetch(std::uint16_t port, const char* path, std::span<char> buffer) {

@@ -53,7 +53,7 @@ def test_pod_stays_ready_while_a_hung_agent_is_replaced(namespace):
 def test_liveness_probe_passes_when_the_sidecar_is_frozen_or_dead(namespace):
     pod = namespace.helm(liveness=True, loopwatch=QUICK_LIVENESS).serving()
     pod.task("pause", "loopwatch")
-    time.sleep(8)  # Two probes give up on it.
+    time.sleep(10)  # Long enough for a probe to give up on it.
     pod.task("resume", "loopwatch")
 
     # The second restart comes after the kubelet's back-off of ten seconds.
