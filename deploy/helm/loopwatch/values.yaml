@@ -31,8 +31,8 @@ config:
   threshold: 100ms
   log_format: json
 
-# Only metrics and health answer on the pod's address. An IPv6 cluster needs "[::]".
-listenHost: 0.0.0.0
+# Only metrics and health answer on the pod's address. "[::]" is every address, IPv4 and IPv6.
+listenHost: "[::]"
 port: 9473
 
 # Every key is optional, but native stacks need the application's user and group.
@@ -45,7 +45,7 @@ securityContext: {}
 # Only the `privileged` Pod Security level admits this.
 tracingCapabilities: false
 
-# The limits are far above what was measured (docs/kubernetes.md): a throttled agent reports late,
+# The limits are far above what was measured (docs/performance.md): a throttled agent reports late,
 # and one that is killed for memory takes the pod out of its Services until it is back.
 resources:
   requests:

@@ -16,7 +16,7 @@ spec:
           args: [agent, --supervise]
           env:
             - {name: LOOPWATCH_CONFIG, value: /etc/loopwatch/loopwatch.yaml}
-            - {name: LOOPWATCH_LISTEN, value: "0.0.0.0:9473"}
+            - {name: LOOPWATCH_LISTEN, value: "[::]:9473"}
             - {name: LOOPWATCH_RUNTIME_DIR, value: /loopwatch}
           ports:
             - {name: loopwatch, containerPort: 9473}

@@ -71,7 +71,7 @@ spec:
         - name: LOOPWATCH_CONFIG
           value: /etc/loopwatch/loopwatch.yaml
         - name: LOOPWATCH_LISTEN
-          value: 0.0.0.0:9473
+          value: '[::]:9473'
         - name: LOOPWATCH_RUNTIME_DIR
           value: /loopwatch
         ports:
