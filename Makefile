@@ -89,7 +89,7 @@ bench-publish:
 	PYTHONPATH=tests/integration $(PYTHON) tests/bench/publish.py
 
 dashboards:
-	scripts/setup test
+	scripts/setup dashboards
 	$(TOOLS)/node24/bin/node dashboards/src/generate.ts dashboards/json
 
 package: build
