@@ -55,7 +55,8 @@ export const stuckNow = (width: number) =>
     title: 'Stuck now',
     description:
       'Loops that had been stalled for over a second at their last scrape. Start-up does not ' +
-      'count. No data means that no loop is watched.',
+      'count. A Node.js worker at a long task does; set loop to main to leave workers out. No ' +
+      'data means that no loop is watched.',
     width,
     unit: units.Short,
     expr: q.stuckCount,
@@ -66,8 +67,9 @@ export const promptTime = (width: number) =>
   figure({
     title: 'Time with lag under 100 ms',
     description:
-      'Over the time range and all chosen loops. The alerts aim for 99%. Idle loops raise the ' +
-      'figure, so choose the process that serves requests.',
+      'Over the time range and all chosen loops. The alerts aim for 99%, and leave out Node.js ' +
+      'workers. Idle loops raise the figure and busy workers lower it, so choose the process and ' +
+      'loop that serve requests.',
     width,
     unit: units.PercentUnit,
     expr: q.promptShare(q.RANGE),

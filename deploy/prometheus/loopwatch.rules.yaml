@@ -108,7 +108,8 @@ groups:
             served nothing for {{ $value | humanizeDuration }}, because jobs keep queueing more
             jobs ({{ $labels.cause }}).
           runbook_url: docs/runbook.md#loopwatchloopstarved
-      # An idle worker of a pool may wait in Atomics.wait, which is a blocking call.
+      # An idle worker of a pool may sleep in Atomics.wait. With a timeout, or under attach, that
+      # reads as a stall in a blocking call.
       - alert: LoopwatchWorkerStuck
         expr: |
           loopwatch_stall_age_seconds > scalar(loopwatch:threshold:worker_stuck_seconds)
