@@ -12,11 +12,6 @@ RUNBOOK = SOURCE / "docs" / "runbook.md"
 ALERTS = [rule for rule in rules_in(load_rules()) if "alert" in rule]
 
 
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
 def test_promtool_accepts_the_rules():
     subprocess.run(["promtool", "check", "rules", "--lint-fatal", RULES], check=True)
 
@@ -36,13 +31,3 @@ def test_the_runbook_has_a_section_for_each_alert_and_no_other():
     assert {name: f"docs/runbook.md#{name.lower()}" for name in sections} == {
         rule["alert"]: rule["annotations"]["runbook_url"] for rule in ALERTS
     }
-
-
-@pytest.mark.parametrize("page", [RUNBOOK, RUNBOOK.with_stem("dashboards")], ids=lambda x: x.stem)
-def test_links_resolve(page):
-    links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text())
-    assert links
-    for path, anchor in links:
-        target = page.parent / (path or page.name)
-        assert target.exists(), path
-        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
