@@ -3,6 +3,7 @@
 #include <prometheus/metric_family.h>
 
 #include <functional>
+#include <limits>
 #include <span>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@
 namespace loopwatch::exporter {
 
 using Labels = std::vector<prometheus::ClientMetric::Label>;
+// A family may come in several parts, one after the other.
 using FamilySink = std::function<void(prometheus::MetricFamily)>;
 
 // Fills one metric family.
@@ -40,16 +42,16 @@ class MetricBuilder {
         exported.bucket.push_back({exported.sample_count, Seconds(bounds[next])});
       }
     }
-    // The serialiser adds the +Inf bucket.
+    exported.bucket.push_back({exported.sample_count, std::numeric_limits<double>::infinity()});
     exported.sample_sum = histogram.sum_seconds;
   }
 
   [[nodiscard]] std::size_t size() const { return family_.metric.size(); }
-  void Reserve(std::size_t series) { family_.metric.reserve(series); }
 
-  // A family with no series is left out.
+  // Hands over the series added since the last call, if there are any.
   void SendTo(const FamilySink& sink) {
-    if (!family_.metric.empty()) sink(std::move(family_));
+    if (family_.metric.empty()) return;
+    sink({family_.name, family_.help, family_.type, std::exchange(family_.metric, {})});
   }
 
  private:

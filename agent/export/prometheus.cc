@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <optional>
 #include <sstream>
 
@@ -24,6 +25,8 @@ constexpr std::array<Duration, 22> kLagBounds = {
 constexpr std::array<Duration, 11> kDelayBounds = {1ms,   5ms,   10ms, 20ms, 50ms, 100ms,
                                                    200ms, 500ms, 1s,   5s,   30s};
 
+constexpr std::size_t kSeriesPerPart = 32;
+
 using Reading = std::optional<double>;
 
 Reading InSeconds(const std::optional<Duration>& duration) {
@@ -42,7 +45,7 @@ Labels LoopLabels(const LoopReport& loop,
   return labels;
 }
 
-// Makes one family at a time, so that a large scrape never holds them all.
+// Makes a few series at a time, since as objects they take several times the room of their text.
 class Scrape {
  public:
   Scrape(const Snapshot& snapshot, FamilySink sink) : snapshot_(snapshot), sink_(std::move(sink)) {}
@@ -60,8 +63,7 @@ class Scrape {
   void ForLoops(MetricBuilder family, const AddLoop& add) const {
     for (const LoopReport& loop : snapshot_.loops) {
       add(loop, family);
-      // Most loops have as many series as the first.
-      if (&loop == snapshot_.loops.data()) family.Reserve(family.size() * snapshot_.loops.size());
+      if (family.size() >= kSeriesPerPart) family.SendTo(sink_);
     }
     family.SendTo(sink_);
   }
@@ -242,24 +244,38 @@ void Scrape::Agent() const {
 
 std::vector<prometheus::MetricFamily> MetricFamilies(const Snapshot& snapshot) {
   std::vector<prometheus::MetricFamily> families;
-  Scrape(snapshot, [&](prometheus::MetricFamily family) {
-    families.push_back(std::move(family));
+  Scrape(snapshot, [&](prometheus::MetricFamily part) {
+    if (families.empty() || families.back().name != part.name) {
+      families.push_back(std::move(part));
+    } else {
+      std::ranges::move(part.metric, std::back_inserter(families.back().metric));
+    }
   }).Run();
   return families;
+}
+
+void WriteMetrics(const Snapshot& snapshot, const std::function<void(std::string_view)>& write) {
+  std::ostringstream text;
+  std::vector<prometheus::MetricFamily> latest(1);
+  Scrape(snapshot, [&](prometheus::MetricFamily part) {
+    const bool continues_family = part.name == latest.front().name;
+    latest.front() = std::move(part);
+    text.str("");
+    prometheus::TextSerializer().Serialize(text, latest);
+    std::string_view lines = text.view();
+    // A family may have its HELP and TYPE only once.
+    while (continues_family && lines.starts_with('#')) lines.remove_prefix(lines.find('\n') + 1);
+    write(lines);
+  }).Run();
 }
 
 std::string MetricsText(const Snapshot& snapshot) {
   // Room that stays unused is never touched, whereas growing would copy megabytes.
   constexpr std::size_t kBytesPerLoop = 8192;
-  std::string room;
-  room.reserve((snapshot.loops.size() + 2) * kBytesPerLoop);
-  std::ostringstream text(std::move(room));
-  std::vector<prometheus::MetricFamily> one(1);
-  Scrape(snapshot, [&](prometheus::MetricFamily family) {
-    one.front() = std::move(family);
-    prometheus::TextSerializer().Serialize(text, one);
-  }).Run();
-  return std::move(text).str();
+  std::string text;
+  text.reserve((snapshot.loops.size() + 2) * kBytesPerLoop);
+  WriteMetrics(snapshot, [&text](std::string_view lines) { text += lines; });
+  return text;
 }
 
 }  // namespace loopwatch::exporter

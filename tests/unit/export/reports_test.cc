@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#include <prometheus/text_serializer.h>
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -43,6 +45,30 @@ TEST(Metrics, WhatIsNotMeasuredHasNoSeries) {
   }
   EXPECT_NE(scrape.find(R"(loopwatch_stalls_total{process="a",loop="main",cause="gc"} 0)"),
             std::string::npos);
+}
+
+TEST(Metrics, AHistogramsLastBucketHoldsEveryObservation) {
+  Histogram histogram;
+  histogram.Observe(1h);
+  const auto families = MetricFamilies({.loops = {{.lag = histogram}}});
+  const auto& last = families.at(0).metric.at(0).histogram.bucket.back();
+  EXPECT_TRUE(std::isinf(last.upper_bound));
+  EXPECT_EQ(last.cumulative_count, 1);
+}
+
+TEST(Metrics, ALargeScrapeComesInSmallPiecesThatJoinIntoWholeFamilies) {
+  Snapshot snapshot;
+  for (int i = 0; i < 300; ++i) {
+    snapshot.loops.push_back({.loop = std::to_string(i), .lag = Histogram()});
+  }
+  std::string text;
+  WriteMetrics(snapshot, [&text](std::string_view piece) {
+    EXPECT_LT(piece.size(), 100'000);
+    text += piece;
+  });
+  const auto families = MetricFamilies(snapshot);
+  EXPECT_EQ(families.at(0).metric.size(), snapshot.loops.size());
+  EXPECT_TRUE(text == prometheus::TextSerializer().Serialize(families));
 }
 
 TEST(StallText, ShowsTheLineToBlameBelowADeepLibrary) {
