@@ -42,7 +42,11 @@ std::optional<std::string> Nearest(std::string_view word, const std::vector<std:
 }
 
 std::string Suggestion(std::string_view word, const std::vector<std::string>& valid) {
-  if (const auto nearest = Nearest(word, valid)) return "did you mean " + Quoted(*nearest) + '?';
+  const auto completes = [word](const std::string& choice) { return choice.starts_with(word); };
+  const auto meant = std::ranges::count_if(valid, completes) == 1
+                         ? *std::ranges::find_if(valid, completes)
+                         : Nearest(word, valid);
+  if (meant) return "did you mean " + Quoted(*meant) + '?';
   std::string list;
   for (const std::string& choice : valid) list += (list.empty() ? "" : ", ") + choice;
   return "expected one of: " + list;

@@ -20,7 +20,7 @@ std::string Quoted(std::string_view text);
 // The one of `valid` that `word` may be a misspelling of.
 std::optional<std::string> Nearest(std::string_view word, const std::vector<std::string>& valid);
 
-// "did you mean 'threshold'?" if there is such a one, else a list of them all.
+// "did you mean 'threshold'?" for a misspelling or an abbreviation, else a list of them all.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& valid);
 
 // Of ASCII letters only, whatever the locale.

@@ -56,8 +56,13 @@ Kind<bool> SwitchKind() {
   return {"", ParseBoolean, [](bool on) { return on ? "true" : "false"; }};
 }
 
-Kind<std::string> TextKind(std::string form, std::size_t max_bytes) {
-  return {std::move(form), [=](std::string_view text) { return ParseText(text, max_bytes); },
+Kind<std::string> DirectoryKind() {
+  return {"DIR", [](std::string_view text) { return ParsePath(text, kMaxDirectoryBytes); },
+          std::identity()};
+}
+
+Kind<std::string> PatternOrEmptyKind() {
+  return {"GLOB", [](std::string_view text) { return ParseText(text, kMaxPatternBytes); },
           std::identity()};
 }
 
@@ -110,8 +115,7 @@ std::vector<Field<Settings>> SettingFields() {
       Define("listen", &Settings::listen, ListenKind(), "Where to serve metrics and the live page"),
       Define("threshold", &Settings::threshold, ThresholdKind(),
              "How long a loop may be held before it counts as stalled"),
-      Define("runtime_dir", &Settings::runtime_dir, TextKind("DIR", kMaxDirectoryBytes),
-             "Where probes find the agent"),
+      Define("runtime_dir", &Settings::runtime_dir, DirectoryKind(), "Where probes find the agent"),
       Define("log_format", &Settings::log_format, ChoiceKind<LogFormat>({"text", "json"}),
              "How to write the log on stderr"),
       Define("log_level", &Settings::log_level,
@@ -143,8 +147,8 @@ std::vector<Field<LoopRule>> LoopRuleFields() {
 
 std::vector<Field<AttachSelector>> AttachSelectorFields() {
   return {
-      Define("program", &AttachSelector::program, TextKind("GLOB", kMaxPatternBytes)),
-      Define("command_line", &AttachSelector::command_line, TextKind("GLOB", kMaxPatternBytes)),
+      Define("program", &AttachSelector::program, PatternOrEmptyKind()),
+      Define("command_line", &AttachSelector::command_line, PatternOrEmptyKind()),
   };
 }
 

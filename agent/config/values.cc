@@ -74,7 +74,9 @@ std::string ParseHost(std::string_view text) {
   std::string host = ParseText(is_ipv6 ? text.substr(1, text.size() - 2) : text, 255);
   in6_addr unused{};
   if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, host.c_str(), &unused) == 1) return host;
-  throw Fault(Quoted(text) + " is not localhost, an IPv4 address or an IPv6 address in brackets");
+  throw Fault(Quoted(text) +
+              " is not localhost, an IPv4 address or an IPv6 address in brackets; "
+              "for every address, write :PORT");
 }
 
 }  // namespace
@@ -96,6 +98,9 @@ std::string DurationText(Duration duration) {
 }
 
 ListenAddress ParseListenAddress(std::string_view text) {
+  if (text.find("://") != std::string_view::npos) {
+    throw Fault(Quoted(text) + " is a URL; give only HOST:PORT, such as 127.0.0.1:9473");
+  }
   const std::size_t colon = text.rfind(':');
   const bool has_host = colon != std::string_view::npos;
   const auto port = ParseInteger<std::uint16_t>(has_host ? text.substr(colon + 1) : text);
@@ -107,10 +112,12 @@ ListenAddress ParseListenAddress(std::string_view text) {
 }
 
 bool ParseBoolean(std::string_view text) {
-  if (IsOneOf(text, "true yes on 1")) return true;
+  if (IsOn(text) || text == "1") return true;
   if (IsOff(text) || text == "0") return false;
   throw Fault(Quoted(text) + " is neither true nor false");
 }
+
+bool IsOn(std::string_view text) { return IsOneOf(text, "on true yes"); }
 
 bool IsOff(std::string_view text) { return IsOneOf(text, "off false no"); }
 
@@ -122,7 +129,19 @@ std::string ParseText(std::string_view text, std::size_t max_bytes) {
   if (CleanText(text, max_bytes) != text) {
     throw Fault(Quoted(text) + " has a control character or is not UTF-8");
   }
+  // They would be part of a pattern, which then never matches.
+  if ((text.starts_with("“") && text.ends_with("”")) ||
+      (text.starts_with("‘") && text.ends_with("’"))) {
+    throw Fault(Quoted(text) + " is in typographic quotes; use plain ones");
+  }
   return std::string(text);
+}
+
+std::string ParsePath(std::string_view text, std::size_t max_bytes) {
+  if (text.starts_with("~/") || text.starts_with('$')) {
+    throw Fault(Quoted(text) + " would not be expanded; write the whole path");
+  }
+  return ParseText(text, max_bytes);
 }
 
 std::string_view Trimmed(std::string_view text) {

@@ -20,11 +20,15 @@ ListenAddress ParseListenAddress(std::string_view text);
 
 bool ParseBoolean(std::string_view text);
 
-// Whether `text` turns a setting off. Tools that rewrite YAML turn `off` into `false`.
+// Whether `text` is a word for on, or for off. Tools that rewrite YAML turn `off` into `false`.
+bool IsOn(std::string_view text);
 bool IsOff(std::string_view text);
 
 // Printable UTF-8 of at most `max_bytes`.
 std::string ParseText(std::string_view text, std::size_t max_bytes);
+
+// Text that is a path as it stands: no shell has seen it, so nothing would expand ~ or $HOME.
+std::string ParsePath(std::string_view text, std::size_t max_bytes);
 
 // Without the white space that a block scalar or a here-document leaves around a value.
 std::string_view Trimmed(std::string_view text);

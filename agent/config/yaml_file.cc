@@ -33,7 +33,7 @@ struct Entry {
 // One mapping's own entries. Keys that start with "x-" are free for holding anchors.
 std::vector<Entry> OwnEntries(const YAML::Node& mapping, const std::vector<std::string>& keys) {
   if (!mapping.IsMap()) {
-    const std::string found = mapping.IsScalar() ? Quoted(mapping.Scalar()) : "something else";
+    const std::string found = mapping.IsSequence() ? "a list" : Quoted(mapping.Scalar());
     FailAt(mapping.Mark(), "expected 'key: value' with a space after the colon, found " + found);
   }
   std::vector<Entry> entries;
@@ -96,6 +96,11 @@ std::vector<Entry> ReadFields(const YAML::Node& mapping, const std::vector<Field
       continue;
     }
     try {
+      // Unquoted, `!*test*` is a tag on an empty value, and an empty pattern matches everything.
+      const std::string& tag = entry.value.Tag();
+      if (tag.starts_with('!') && tag != "!") {
+        throw Fault(Quoted(tag) + " is a YAML tag; quote a value that starts with !");
+      }
       if (entry.value.IsNull()) throw Fault("has no value");
       if (!entry.value.IsScalar()) throw Fault("takes one value; quote it if it has [ or {");
       field->parse(owner, Trimmed(entry.value.Scalar()));
@@ -128,6 +133,7 @@ std::vector<Item> ReadList(const Entry& list, const std::vector<Field<Item>>& fi
   }
   std::vector<Item> items;
   for (const YAML::Node& node : list.value) {
+    if (node.IsNull()) FailAt(list.mark, list.key + ": has an empty entry");
     ReadFields(node, fields, items.emplace_back());
     const std::string shortcoming = Shortcoming(items.back());
     if (!shortcoming.empty()) FailAt(node.Mark(), list.key + ": " + shortcoming);

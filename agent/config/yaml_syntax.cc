@@ -57,6 +57,9 @@ std::string WithAdvice(const std::string& message) {
   if (message == ALIAS_NOT_FOUND || message.starts_with(UNKNOWN_ANCHOR)) {
     return message + "; a pattern that starts with * needs quotes";
   }
+  if (message == YAML::ErrorMsg::UNKNOWN_TOKEN) {
+    return message + "; quote a value that starts with @ or `, and leave out a Markdown fence";
+  }
   return message + "; indent with spaces, and quote a value that starts with [ or holds ': '";
 }
 

@@ -115,6 +115,13 @@ TEST(Settings, AFaultNamesItsLineAndCause) {
        "2: name: 'a\xef\xbf\xbd"
        "b' has a control character"},
       {"attach:\n- {}", "2: attach: this selector would match every process"},
+      {"attach:\n- program: node\n  command_line: !*test*", "3: command_line: '!*test*' is a YAML"},
+      {"attach:\n- program: “node”", "2: program: '“node”' is in typographic quotes"},
+      {"loops:\n-", "1: loops: has an empty entry"},
+      {"runtime_dir: ~/run", "1: runtime_dir: '~/run' would not be expanded"},
+      {"runtime_dir: ${HOME}/run", "1: runtime_dir: '${HOME}/run' would not be expanded"},
+      {"listen: http://localhost:80", "1: listen: 'http://localhost:80' is a URL"},
+      {"log_level: warn", "1: log_level: 'warn' is not a choice; did you mean 'warning'?"},
       {",", "1: a stray character follows"},
   };
   for (const auto& [text, fault] : cases) EXPECT_THAT(FaultIn(text), StartsWith("f.yaml:" + fault));
@@ -122,6 +129,8 @@ TEST(Settings, AFaultNamesItsLineAndCause) {
 
 TEST(Settings, AdvisesOnTheUsualSyntaxMistakes) {
   EXPECT_THAT(FaultIn("loops:\n- process: *.js\n  name: a"), HasSubstr("needs quotes"));
+  EXPECT_THAT(FaultIn("loops:\n- process: @shop/api"), HasSubstr("starts with @"));
+  EXPECT_THAT(FaultIn("```yaml\nlisten: off\n```"), HasSubstr("Markdown fence"));
   EXPECT_THAT(FaultIn("listen: [::1]:9473"), HasSubstr("quote"));
   EXPECT_THAT(FaultIn("loops:\n\t- name: a"), HasSubstr("spaces"));
   EXPECT_THAT(FaultIn("\nthreshold:\u00a0"
