@@ -7,10 +7,12 @@
 #include <array>
 #include <limits>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "agent/base/text.h"
 #include "agent/config/fields.h"
+#include "agent/config/values.h"
 
 namespace loopwatch::cli {
 namespace {
@@ -76,7 +78,9 @@ const CommandForm& FindCommandForm(const std::string& name) {
   if (name.starts_with('-')) {
     throw Fault("a command must come before " + Quoted(name) + "; see `loopwatch --help`");
   }
-  throw Fault("unknown command " + Quoted(name) + "; " + config::Suggestion(name, names));
+  const bool is_typo = config::Nearest(name, names).has_value();
+  throw Fault("unknown command " + Quoted(name) + "; " + config::Suggestion(name, names) +
+              (is_typo ? "" : "\nTo watch a program: " + kCommandForms.front().Usage()));
 }
 
 void AddOptions(CLI::App& app, Invocation& invocation) {
@@ -127,6 +131,28 @@ std::vector<std::string> OperandsOf(const CLI::App& app) {
   return operands;
 }
 
+// The parser gives `--config=` or `--config` any next word as its value, and gives a switch none.
+// An unset shell variable would thus swallow the command, and `--remote-stacks false` would turn
+// the switch on and run `false`. The first `options` words are ours, and the rest is the command.
+void RequirePlainValues(const CLI::App& app, std::span<const std::string> words,
+                        std::size_t options) {
+  for (std::size_t i = 0; i < options; ++i) {
+    const std::string& word = words[i];
+    const std::string name = word.substr(0, word.find('='));
+    const CLI::Option* const option =
+        name.starts_with("--") ? app.get_option_no_throw(name) : nullptr;
+    if (option == nullptr) continue;
+    if (word == name + '=') throw Fault(Quoted(word) + " has no value");
+    if (word != name || i + 1 == words.size()) continue;
+    const std::string& next = words[i + 1];
+    if (option->get_items_expected_max() > 0) {
+      if (next.starts_with("--")) throw Fault(name + " needs a value before " + Quoted(next));
+    } else if (config::IsOn(next) || config::IsOff(next)) {
+      throw Fault("a switch takes its value after '=': write " + Quoted(name + '=' + next));
+    }
+  }
+}
+
 void TakeOperands(const CommandForm& form, std::vector<std::string> operands,
                   Invocation& invocation) {
   const std::string usage = "; usage: " + form.Usage();
@@ -152,16 +178,20 @@ void TakeOperands(const CommandForm& form, std::vector<std::string> operands,
 
 Invocation ParseArguments(const std::vector<std::string>& words) {
   if (words.empty()) throw Fault("no command given\n\n" + Overview());
-  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return {.text = Overview()};
-  if (words[0] == "--version") return {.text = "loopwatch " LOOPWATCH_VERSION_TEXT "\n"};
+  if (words[0] == "--version" || words[0] == "version") {
+    return {.text = "loopwatch " LOOPWATCH_VERSION_TEXT "\n"};
+  }
+  const bool asks_for_help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
+  if (asks_for_help && words.size() == 1) return {.text = Overview()};
 
-  const CommandForm& form = FindCommandForm(words[0]);
+  const CommandForm& form = FindCommandForm(words[asks_for_help ? 1 : 0]);
   Invocation invocation{.action = form.action, .sources = config::SourcesFromEnvironment()};
   CLI::App app(form.summary);
   app.formatter(std::make_shared<HelpFormatter>(form.Usage()));
   // After the first word of the command to run, every option is that command's.
   app.allow_extras()->prefix_command(form.action == Action::kRun);
   AddOptions(app, invocation);
+  if (asks_for_help) return {.text = app.help()};
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
   } catch (const CLI::CallForHelp&) {
@@ -169,7 +199,10 @@ Invocation ParseArguments(const std::vector<std::string>& words) {
   } catch (const CLI::ParseError& error) {
     throw Fault(CleanText(error.what(), 1024));
   }
-  TakeOperands(form, OperandsOf(app), invocation);
+  std::vector<std::string> operands = OperandsOf(app);
+  RequirePlainValues(app, words,
+                     words.size() - (form.action == Action::kRun ? operands.size() : 0));
+  TakeOperands(form, std::move(operands), invocation);
   return invocation;
 }
 

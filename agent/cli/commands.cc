@@ -18,6 +18,13 @@ int PrintResult(const std::string& text) {
   return std::cout << text << std::flush ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+int CheckConfig(const config::Sources& sources) {
+  for (const std::string& sentence : config::MisspelledVariables()) {
+    std::cerr << "loopwatch: " << sentence << '\n';
+  }
+  return PrintResult(config::YamlText(config::Load(sources)));
+}
+
 // A sidecar that exited over a bad file would make its whole pod unready. So the agent starts
 // without the file, and meets it as it would in a reload.
 int SuperviseAgentAlone(const config::Sources& sources) {
@@ -45,7 +52,7 @@ int Execute(const Invocation& invocation) {
     case Action::kPrint:
       return PrintResult(invocation.text);
     case Action::kCheckConfig:
-      return PrintResult(config::YamlText(config::Load(sources)));
+      return CheckConfig(sources);
     case Action::kRun:
       RunWatched(invocation.command, sources);
     case Action::kAgent:

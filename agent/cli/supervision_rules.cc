@@ -17,6 +17,17 @@ bool IsTerminalStop(int signal) {
   return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
+std::string_view AdviceOnProgram(std::string_view program) {
+  if (program.find('=') < program.find_first_of("/ ")) return "set variables before `loopwatch`";
+  if (program.find(' ') < program.find('/')) {
+    return "give the program and its arguments as separate words, or use `sh -c`";
+  }
+  for (const std::string_view suffix : {".js", ".cjs", ".mjs", ".ts"}) {
+    if (program.ends_with(suffix)) return "to run a script, put `node` before it";
+  }
+  return "";
+}
+
 Duration RestartBackoff::DelayAfter(Duration lifetime) {
   constexpr Duration kSoundLifetime = std::chrono::seconds(10);
   constexpr Duration kShortestDelay = std::chrono::milliseconds(50);

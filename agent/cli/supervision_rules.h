@@ -1,6 +1,8 @@
 // The supervisor's decisions, as functions of plain values.
 #pragma once
 
+#include <string_view>
+
 #include "agent/model/time.h"
 
 namespace loopwatch::cli {
@@ -16,6 +18,9 @@ struct ReceivedSignal {
 bool ShouldForward(const ReceivedSignal& signal);
 
 bool IsTerminalStop(int signal);
+
+// What to type instead of a program that cannot be run. Empty unless the mistake is a usual one.
+std::string_view AdviceOnProgram(std::string_view program);
 
 // How long to wait before starting a failed agent again.
 class RestartBackoff {

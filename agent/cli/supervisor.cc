@@ -62,7 +62,9 @@ void SufferSignal(int signal) {
 
 int ReportCannotRun(const std::string& program) {
   const int error = errno;
-  std::cerr << "loopwatch: cannot run " + config::Quoted(program) + ": " + ErrorText(error) + '\n';
+  const std::string advice(AdviceOnProgram(program));
+  std::cerr << "loopwatch: cannot run " + config::Quoted(program) + ": " + ErrorText(error) +
+                   (advice.empty() ? "" : "; " + advice) + '\n';
   return error == ENOENT ? kNotFound : kCannotExecute;
 }
 

@@ -22,6 +22,7 @@ def test_version_and_help():
     for command in commands:
         result = finished([LOOPWATCH, command, "--help"])
         assert result.returncode == 0
+        assert finished([LOOPWATCH, "help", command]).stdout == result.stdout
         assert re.search(r"--threshold DURATION .*\(100ms\)", result.stdout)
 
 
@@ -31,6 +32,11 @@ def test_version_and_help():
         ("", "no command given"),
         ("rnu", "did you mean 'run'?"),
         ("--threshold 1s run", "a command must come before '--threshold'"),
+        ("node server.js", "To watch a program: loopwatch run"),
+        ("run --listen off --remote-stacks false touch started", "write '--remote-stacks=false'"),
+        ("run --listen off --remote-stacks= touch started", "'--remote-stacks=' has no value"),
+        ("run --listen off --runtime-dir= env touch started", "'--runtime-dir=' has no value"),
+        ("run --listen off --runtime-dir -- touch started", "--runtime-dir needs a value before"),
         ("run --listen off", "usage: loopwatch run"),
         ("run --listen off --treshold 1s -- touch started", "did you mean '--threshold'?"),
         ("run --listen off --threshold 100 -- touch started", "--threshold: '100' is ambiguous"),
@@ -62,10 +68,12 @@ def test_check_config_prints_the_settings_from_every_source():
     assert expected.items() <= yaml.safe_load(result.stdout).items()
 
 
-def test_a_misspelled_variable_is_pointed_out():
+@pytest.mark.parametrize(
+    "arguments", [["run", "--listen", "off", "true"], ["check-config", EXAMPLE]]
+)
+def test_a_misspelled_variable_is_pointed_out(arguments):
     names = ["LOOPWATCH_TRESHOLD", "LOOPWATCH_PORT", "LOOPWATCH_SERVICE_HOST", "LOOPWATCH_SIGNAL"]
-    command = [LOOPWATCH, "run", "--listen", "off", "true"]
-    result = finished(command, env=os.environ | dict.fromkeys(names, "off"))
+    result = finished([LOOPWATCH, *arguments], env=os.environ | dict.fromkeys(names, "off"))
     (warning,) = result.stderr.splitlines()
     assert warning.endswith("Ignoring 'LOOPWATCH_TRESHOLD'; did you mean LOOPWATCH_THRESHOLD?")
 

@@ -22,6 +22,7 @@ TEST(Arguments, EverythingFromTheCommandOnIsTheCommands) {
   const std::vector<Words> commands = {{"node", "--threshold", "5", "--help"},
                                        {"npm", "start", "--", "-x", "--"},
                                        {"echo", "", "++", "[a,b]", "run"},
+                                       {"node", "--config=", "--remote-stacks", "false"},
                                        {"++", "a"}};
   for (const Words& command : commands) {
     for (Words words : {Words{"run", "--threshold", "1s", "--"}, Words{"run", "--threshold=1s"}}) {
@@ -60,6 +61,15 @@ TEST(Supervision, ForwardsASignalUnlessTheCommandHasHadIt) {
       ShouldForward({.number = SIGINT, .sent_to_group = true, .shares_process_group = false}));
   EXPECT_FALSE(ShouldForward({.number = SIGUSR1, .from_command = true}));
   EXPECT_TRUE(ShouldForward({.number = SIGCONT, .sent_to_group = true}));
+}
+
+TEST(Supervision, AdvisesOnlyOnTheUsualMistakesInAProgramsName) {
+  EXPECT_THAT(AdviceOnProgram("node src/app.js"), HasSubstr("separate words"));
+  EXPECT_THAT(AdviceOnProgram("PORT=80"), HasSubstr("variables"));
+  EXPECT_THAT(AdviceOnProgram("./app.mjs"), HasSubstr("`node`"));
+  for (const char* program : {"nod", "/my tools/serve", "./a=b"}) {
+    EXPECT_EQ(AdviceOnProgram(program), "") << program;
+  }
 }
 
 TEST(Supervision, RestartsBackOffUntilAnAgentHasLasted) {
