@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/attach/attacher.h"
+#include "agent/attach/thread_files.h"
 #include "agent/base/access.h"
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
@@ -51,6 +52,7 @@ AgentAnswer AskAgent(const std::optional<ListenAddress>& address) {
   if (reply->status == 403) {
     return {.obstacle = "it lists loops only through loopback; let it listen on every address"};
   }
+  if (reply->status == 500) return {.obstacle = "it reports a fault of its own; see its log"};
   try {
     return {.loops = ParseLoopList(reply->body)};
   } catch (const nlohmann::json::exception&) {
@@ -71,12 +73,8 @@ std::string DiagnoseMachine(const Settings& settings, const AgentAnswer& agent) 
 
 // A probe reports the id that its process has in its own pid namespace.
 int InnermostPid(const ProcDir& process, int pid) {
-  const std::string status = process.Read("status", 1 << 20).value_or("");
-  for (const std::string_view line : Split(status, "\n")) {
-    if (line.starts_with("NSpid:"))
-      return ParseInteger<int>(Split(line, "\t").back()).value_or(pid);
-  }
-  return pid;
+  const auto main_thread = static_cast<std::uint32_t>(pid);
+  return ParseInteger<int>(attach::ReadStatusField(process, main_thread, "NSpid:")).value_or(pid);
 }
 
 // For a process whose agent, if it has one, cannot be asked.
@@ -116,8 +114,11 @@ std::vector<Finding> UnprobedAbilities(int pid) {
 std::string DiagnoseProcess(int pid, AgentAnswer agent) {
   std::optional<ProcDir> process = ProcDir::Open(pid);
   const int listed_as = process ? InnermostPid(*process, pid) : pid;
-  std::erase_if(agent.loops, [pid, listed_as](const LoopFacts& loop) {
-    return std::cmp_not_equal(loop.pid, loop.source == "attach" ? pid : listed_as);
+  // Each container has a pid 1, so the id alone does not prove that a listed loop is this one's.
+  const bool lacks_probe = process && SurelyLacksProbe(*process);
+  std::erase_if(agent.loops, [&](const LoopFacts& loop) {
+    if (loop.source == "attach") return std::cmp_not_equal(loop.pid, pid);
+    return lacks_probe || std::cmp_not_equal(loop.pid, listed_as);
   });
   const std::string name = "Process " + std::to_string(pid);
   if (!agent.loops.empty()) return name + ", as its agent sees it\n" + LoopSections(agent.loops);

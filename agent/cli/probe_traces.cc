@@ -12,7 +12,12 @@ namespace loopwatch::cli {
 namespace {
 
 constexpr Duration kRecentHeartbeat = std::chrono::seconds(3);
-constexpr std::size_t kMaxListedMapsBytes = std::size_t{64} << 20;
+constexpr const char* kRecordPath = "/memfd:loopwatch (deleted)";
+
+std::string MappingsOf(const ProcDir& process) {
+  constexpr std::size_t kMaxBytes = std::size_t{64} << 20;
+  return process.Read("maps", kMaxBytes).value_or("");
+}
 
 template <typename Word>
 Word WordAt(const UniqueFd& record, std::size_t offset) {
@@ -29,7 +34,7 @@ std::optional<ProbeTraces> FindProbeTraces(const ProcDir& process, Instant now) 
   const std::string descriptors = "/proc/self/fd/" + std::to_string(process.fd()) + "/fd";
   for (std::filesystem::directory_iterator entry(descriptors, gone), end; entry != end;
        entry.increment(gone)) {
-    if (ReadLinkAt(AT_FDCWD, entry->path()) != "/memfd:loopwatch (deleted)") continue;
+    if (ReadLinkAt(AT_FDCWD, entry->path()) != kRecordPath) continue;
     const UniqueFd record = OpenAt(AT_FDCWD, entry->path());
     if (WordAt<std::uint64_t>(record, offsetof(LoopRecord, header.magic)) != abi::kRecordMagic) {
       continue;
@@ -40,11 +45,13 @@ std::optional<ProbeTraces> FindProbeTraces(const ProcDir& process, Instant now) 
     traces->is_watched = traces->is_watched || beat > now - kRecentHeartbeat;
     traces->missing |= WordAt<std::uint32_t>(record, offsetof(LoopRecord, pulse.missing));
   }
-  if (traces) {
-    const std::string maps = process.Read("maps", kMaxListedMapsBytes).value_or("");
-    traces->is_node = maps.find("/loopwatch.node") != std::string::npos;
-  }
+  if (traces) traces->is_node = MappingsOf(process).find("/loopwatch.node") != std::string::npos;
   return traces;
+}
+
+bool SurelyLacksProbe(const ProcDir& process) {
+  const std::string mappings = MappingsOf(process);
+  return !mappings.empty() && mappings.find(kRecordPath) == std::string::npos;
 }
 
 }  // namespace loopwatch::cli

@@ -18,4 +18,7 @@ struct ProbeTraces {
 // Empty if the process has no record, or its descriptors cannot be read. Disturbs nothing.
 std::optional<ProbeTraces> FindProbeTraces(const ProcDir& process, Instant now);
 
+// False in doubt, as when its mappings cannot be read.
+bool SurelyLacksProbe(const ProcDir& process);
+
 }  // namespace loopwatch::cli

@@ -8,6 +8,7 @@ from harness import LOOPWATCH, TARGETS, wait_for
 
 BLOCKER = TARGETS / "node" / "blocks_on_request.cjs"
 QUIET_RUN = [LOOPWATCH, "run", "--listen", "off", "--log-level", "error", "--"]
+NEW_PID_NAMESPACE = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
 
 
 def finished(command, **options):

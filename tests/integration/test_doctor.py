@@ -8,7 +8,7 @@ import sys
 import threading
 
 import pytest
-from commands import BLOCKER, finished, hold
+from commands import BLOCKER, NEW_PID_NAMESPACE, child_named, finished, hold
 from harness import (
     LOOPWATCH,
     TARGETS,
@@ -110,6 +110,20 @@ def test_a_process_with_no_probe_and_then_attached(node):
             target.process.kill()
             target.process.wait()
             assert attached.wait(15) == 0
+
+
+def test_a_process_is_not_taken_for_one_with_the_same_id_in_another_container(node, tmp_path):
+    environment = probe_environment(tmp_path)
+    shell = ["sh", "-c", """echo '{"ready": 1}'; read line"""]
+    with (
+        run_agent(tmp_path) as (_, api),
+        start_target([*NEW_PID_NAMESPACE, node, BLOCKER], env=environment) as probed,
+        start_target([*NEW_PID_NAMESPACE, *shell]) as other,
+    ):
+        assert probed.event("ready") == other.event("ready") == 1
+        wait_for("listed loop", api.loops)
+        findings = doctor(child_named(other.process.pid, "sh"), listen=api.address)
+        assert "loopwatch run" in findings["a probe is seen on a loop"]
 
 
 def test_a_process_with_no_loop():

@@ -12,7 +12,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import BLOCKER, QUIET_RUN, child_named, finished, hold, logged, state_of
+from commands import (
+    BLOCKER,
+    NEW_PID_NAMESPACE,
+    QUIET_RUN,
+    child_named,
+    finished,
+    hold,
+    logged,
+    state_of,
+)
 from harness import (
     LOOPWATCH,
     PROBES,
@@ -26,7 +35,6 @@ from harness import (
 )
 
 REPORTER = [sys.executable, TARGETS / "reports_signals.py"]
-NEW_PID_NAMESPACE = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
 
 
 def signals_until_last(target, supervisor):
