@@ -1,6 +1,7 @@
 """Starts programs under the built loopwatch and reads it back as a user would."""
 
 import contextlib
+import http.client
 import json
 import os
 import queue
@@ -39,14 +40,18 @@ def free_port():
 
 
 def wait_for(what, read, seconds=15, every=0.02):
-    """Returns the first true value of `read`; a refused connection counts as not yet."""
+    """Returns the first true value of `read`; a refused or broken connection means not yet."""
     deadline = time.monotonic() + seconds
+    failure = None
     while time.monotonic() < deadline:
-        with contextlib.suppress(OSError):
+        try:
             if value := read():
                 return value
+            failure = None
+        except (OSError, http.client.HTTPException) as error:
+            failure = error
         time.sleep(every)
-    raise AssertionError(f"no {what} within {seconds} s")
+    raise AssertionError(f"no {what} within {seconds} s") from failure
 
 
 def http_get(url, timeout=5, headers=None):
