@@ -50,4 +50,10 @@ void StallHistory::AppendTo(std::vector<std::shared_ptr<const Stall>>& stalls) c
   for (const Entry& entry : entries_) stalls.push_back(entry.stall);
 }
 
+std::shared_ptr<const Stall> StallHistory::Find(std::uint64_t id) const {
+  const auto found =
+      std::ranges::find(entries_, id, [](const Entry& one) { return one.stall->id; });
+  return found == entries_.end() ? nullptr : found->stall;
+}
+
 }  // namespace loopwatch::detect

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <map>
 #include <memory>
@@ -21,6 +22,8 @@ class StallHistory {
   void Add(Stall stall);
 
   void AppendTo(std::vector<std::shared_ptr<const Stall>>& stalls) const;
+  // Null unless it is kept.
+  [[nodiscard]] std::shared_ptr<const Stall> Find(std::uint64_t id) const;
 
  private:
   struct Entry {

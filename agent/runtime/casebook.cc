@@ -141,6 +141,12 @@ std::vector<std::shared_ptr<const Stall>> Casebook::Stalls() const {
   return stalls;
 }
 
+std::shared_ptr<const Stall> Casebook::Find(std::uint64_t id) const {
+  const auto open = open_.find(id);
+  if (open == open_.end()) return history_.Find(id);
+  return std::make_shared<Stall>(WithStacks(*open->second));
+}
+
 std::vector<Stall> Casebook::Unhealthy() const {
   std::vector<Stall> stalls;
   for (const auto& [id, open] : open_) {

@@ -51,7 +51,8 @@ class Casebook {
   // For an agent that is about to stop: counts and logs all that is known of each open case.
   void Adjourn(Instant now);
 
-  [[nodiscard]] std::vector<std::shared_ptr<const Stall>> Stalls() const;  // In no order.
+  [[nodiscard]] std::vector<std::shared_ptr<const Stall>> Stalls() const;   // In no order.
+  [[nodiscard]] std::shared_ptr<const Stall> Find(std::uint64_t id) const;  // Null unless kept.
   [[nodiscard]] std::vector<Stall> Unhealthy() const;
   [[nodiscard]] std::vector<Culprit> Culprits() const { return culprits_.Ranked(); }
   [[nodiscard]] std::vector<ProfileEntry> ProfileEntries() const;

@@ -30,7 +30,7 @@ Pipeline::Pipeline(const AgentOptions& options, Task chores)
                    return Admit(std::move(registration), std::move(connection));
                  }) {}
 
-Pipeline::~Pipeline() { Stop(); }
+Pipeline::~Pipeline() { loop_.Stop(); }
 
 bool Pipeline::ListenForProbes(std::string& error) {
   return reception_.Listen(settings_.runtime_dir, error);
@@ -89,8 +89,15 @@ void Pipeline::Flush() {
   });
 }
 
+template <typename Ask>
+auto Pipeline::AskAfresh(Ask ask) {
+  return loop_.Call([this, ask] {
+    patrol_.Refresh();
+    return ask();
+  });
+}
+
 Snapshot Pipeline::SnapshotWithoutLoops() {
-  patrol_.Refresh();
   Snapshot snapshot{.time = WallNow(),
                     .compatible_metrics = settings_.compatible_metrics,
                     .culprits = casebook_.Culprits(),
@@ -108,7 +115,7 @@ Snapshot Pipeline::SnapshotWithoutLoops() {
 }
 
 std::optional<Snapshot> Pipeline::TakeSnapshot(bool with_peaks) {
-  std::optional<Snapshot> snapshot = loop_.Call([this] { return SnapshotWithoutLoops(); });
+  std::optional<Snapshot> snapshot = AskAfresh([this] { return SnapshotWithoutLoops(); });
   if (!snapshot) return std::nullopt;
   snapshot->loops.reserve(snapshot->agent.loops);
   for (std::optional<Roster::Labels> after = Roster::Labels(); after;) {
@@ -125,10 +132,7 @@ std::optional<Snapshot> Pipeline::TakeSnapshot(bool with_peaks) {
 }
 
 std::optional<std::vector<Stall>> Pipeline::Stalls(std::size_t limit) {
-  auto shared = loop_.Call([this] {
-    patrol_.Refresh();
-    return casebook_.Stalls();
-  });
+  auto shared = AskAfresh([this] { return casebook_.Stalls(); });
   if (!shared) return std::nullopt;
   std::sort(shared->begin(), shared->end(), [](auto& a, auto& b) { return a->id > b->id; });
   std::vector<Stall> stalls;
@@ -139,22 +143,20 @@ std::optional<std::vector<Stall>> Pipeline::Stalls(std::size_t limit) {
   return stalls;
 }
 
+std::optional<std::shared_ptr<const Stall>> Pipeline::FindStall(std::uint64_t id) {
+  return AskAfresh([this, id] { return casebook_.Find(id); });
+}
+
 std::optional<std::vector<Stall>> Pipeline::UnhealthyStalls() {
-  return loop_.Call([this] {
-    patrol_.Refresh();
-    return casebook_.Unhealthy();
-  });
+  return AskAfresh([this] { return casebook_.Unhealthy(); });
 }
 
 std::optional<std::vector<Culprit>> Pipeline::Culprits() {
-  return loop_.Call([this] {
-    patrol_.Refresh();
-    return casebook_.Culprits();
-  });
+  return AskAfresh([this] { return casebook_.Culprits(); });
 }
 
 std::optional<Profile> Pipeline::TakeProfile() {
-  return loop_.Call([this] {
+  return AskAfresh([this] {
     return Profile{started_, std::max<Duration>(WallNow() - started_, Duration::zero()),
                    casebook_.ProfileEntries()};
   });

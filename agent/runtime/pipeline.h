@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,7 +28,6 @@ class Pipeline {
   // Before Start.
   bool ListenForProbes(std::string& error);
   void Start() { loop_.Start(); }
-  void Stop() { loop_.Stop(); }
 
   void Adopt(UniqueFd connection);
   void Reconfigure(Settings settings);
@@ -35,7 +35,8 @@ class Pipeline {
   void Flush();
 
   std::optional<Snapshot> TakeSnapshot(bool with_peaks);
-  std::optional<std::vector<Stall>> Stalls(std::size_t limit);  // Newest first.
+  std::optional<std::vector<Stall>> Stalls(std::size_t limit);              // Newest first.
+  std::optional<std::shared_ptr<const Stall>> FindStall(std::uint64_t id);  // Null unless kept.
   std::optional<std::vector<Stall>> UnhealthyStalls();
   std::optional<std::vector<Culprit>> Culprits();
   std::optional<Profile> TakeProfile();
@@ -44,6 +45,9 @@ class Pipeline {
  private:
   std::optional<std::string> Admit(collect::Registration registration, UniqueFd connection);
   void DoChores();
+  // Runs `ask` on the loop, with the stalls in progress brought up to that moment.
+  template <typename Ask>
+  auto AskAfresh(Ask ask);
   Snapshot SnapshotWithoutLoops();
 
   EventLoop loop_;

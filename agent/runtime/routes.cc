@@ -1,6 +1,5 @@
 #include "agent/runtime/routes.h"
 
-#include <algorithm>
 #include <limits>
 #include <string>
 
@@ -67,13 +66,11 @@ Reply StallList(Pipeline& pipeline, const Request& request) {
 }
 
 Reply OneStall(Pipeline& pipeline, const Request& request) {
-  const auto id = ParseInteger<std::uint64_t>(request.rest);
-  const auto stalls = pipeline.Stalls(kNoLimit);
-  if (!stalls) return TextReply(500, kNoAnswer);
-  const auto found = std::find_if(stalls->begin(), stalls->end(),
-                                  [id](const Stall& stall) { return stall.id == id; });
-  if (found == stalls->end()) return TextReply(404, "No stall with this id is kept.");
-  return {200, kJsonType, exporter::StallJson(*found)};
+  // No stall has the id 0.
+  const auto stall = pipeline.FindStall(ParseInteger<std::uint64_t>(request.rest).value_or(0));
+  if (!stall) return TextReply(500, kNoAnswer);
+  if (*stall == nullptr) return TextReply(404, "No stall with this id is kept.");
+  return {200, kJsonType, exporter::StallJson(**stall)};
 }
 
 Reply CulpritList(Pipeline& pipeline, const Request& /*request*/) {

@@ -1,6 +1,7 @@
 """From a loop's behaviour to the agent's reports, counters and log."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -47,9 +48,14 @@ def test_a_stall_shows_while_it_lasts_and_ends_with_its_length(watched, tmp_path
         "advancing counter", lambda: api.total("loopwatch_stall_seconds_total", cause="syscall")
     )
     assert api.total("loopwatch_stalls_total", cause="syscall") == 0
+    assert json.loads(api.get(f"/api/v1/stalls/{ongoing['id']}"))["id"] == ongoing["id"]
     took = target.event("took")
 
     ended = stall_with(api, id=ongoing["id"], state="ended")
+    assert json.loads(api.get(f"/api/v1/stalls/{ended['id']}"))["state"] == "ended"
+    for unknown in ("0", "999", "first"):
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            api.get(f"/api/v1/stalls/{unknown}")
     assert took <= ended["duration_seconds"] < took + 0.25
     assert api.total("loopwatch_stalls_total", cause="syscall") == 1
     assert api.total("loopwatch_lag_max_seconds") == pytest.approx(ended["duration_seconds"], 1e-4)

@@ -113,6 +113,8 @@ TEST(StallHistory, ARareCulpritOutlivesAFlood) {
   EXPECT_EQ(kept.size(), StallHistory::kMaxStalls);
   EXPECT_EQ(kept.front()->id, 1);
   EXPECT_EQ(kept.back()->id, 1999);
+  EXPECT_EQ(history.Find(1), kept.front());
+  EXPECT_EQ(history.Find(2), nullptr);
 }
 
 TEST(StallHistory, OldStallsGiveUpTheirFurtherStacksBeforeAnyIsDropped) {
