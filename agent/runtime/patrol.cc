@@ -60,15 +60,19 @@ void Patrol::OnTimer() {
 }
 
 // An overdue timer goes first, since its lateness may be what explains a stall.
-void Patrol::Refresh() {
+template <typename Filter>
+void Patrol::MakeExtraRound(Filter is_wanted) {
   if (Now() >= timer_due_) OnTimer();
-  if (bureau_.investigations == 0) return;
-  MakeRound([](const Stop& stop, Instant /*now*/) { return stop.loop->is_investigated(); });
+  MakeRound([is_wanted](const Stop& stop, Instant /*now*/) { return is_wanted(stop.loop); });
+}
+
+void Patrol::Refresh() {
+  if (bureau_.investigations == 0 && Now() < timer_due_) return;
+  MakeExtraRound([](const WatchedLoop* loop) { return loop->is_investigated(); });
 }
 
 void Patrol::LookAtAll() {
-  if (Now() >= timer_due_) OnTimer();
-  MakeRound([](const Stop& /*stop*/, Instant /*now*/) { return true; });
+  MakeExtraRound([](const WatchedLoop* /*loop*/) { return true; });
 }
 
 void Patrol::Add(collect::Registration registration, UniqueFd connection,
@@ -90,8 +94,7 @@ void Patrol::Add(collect::Registration registration, UniqueFd connection,
 void Patrol::OnConnection(const WatchedLoop& loop) {
   if (collect::HasPeerLeft(loop.connection())) return Remove(index_of_.at(&loop));
   collect::ClearDoorbell(loop.connection());
-  if (Now() >= timer_due_) OnTimer();
-  MakeRound([rang = &loop](const Stop& stop, Instant /*now*/) { return stop.loop == rang; });
+  MakeExtraRound([rang = &loop](const WatchedLoop* other) { return other == rang; });
 }
 
 void Patrol::Remove(std::size_t index) {

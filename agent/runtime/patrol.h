@@ -43,6 +43,8 @@ class Patrol {
   void OnTimer();
   template <typename Filter>
   void MakeRound(Filter is_wanted);
+  template <typename Filter>
+  void MakeExtraRound(Filter is_wanted);
   void OnConnection(const WatchedLoop& loop);
   void Remove(std::size_t index);
 
