@@ -99,12 +99,13 @@ std::optional<ThreadState> ParseThreadState(std::string_view stat) {
 
 std::optional<SchedulerTimes> ParseSchedstat(std::string_view schedstat) {
   const Words words = WordsOf(schedstat);
-  if (words.size() < 2) return std::nullopt;
+  if (words.size() < 3) return std::nullopt;
   const auto on_cpu = ParseTime(words[0], Duration(1));
   const auto waiting = ParseTime(words[1], Duration(1));
+  const auto timeslices = ParseInteger<std::uint64_t>(words[2]);
   // A kernel that does not keep these prints zeros.
-  if (!on_cpu || !waiting || *on_cpu == Duration::zero()) return std::nullopt;
-  return SchedulerTimes{*on_cpu, *waiting};
+  if (!on_cpu || !waiting || !timeslices || *on_cpu == Duration::zero()) return std::nullopt;
+  return SchedulerTimes{*on_cpu, *waiting, *timeslices};
 }
 
 std::optional<BlockedCall> ParseSyscall(std::string_view syscall) {

@@ -45,14 +45,6 @@ std::optional<ThreadState> ProcessReader::ReadThreadState(std::uint32_t tid) con
   return exited ? std::optional(ThreadState::kGone) : std::nullopt;
 }
 
-std::optional<ThreadReading> ProcessReader::ReadThread(std::uint32_t tid, bool runs_script) const {
-  const auto state = ReadThreadState(tid);
-  if (!state) return std::nullopt;
-  ThreadReading reading{.state = *state, .times = ReadSchedulerTimes(tid)};
-  if (reading.state == ThreadState::kAsleep) DescribeSleep(tid, runs_script, reading);
-  return reading;
-}
-
 void ProcessReader::DescribeSleep(std::uint32_t tid, bool runs_script,
                                   ThreadReading& reading) const {
   if (IsFreezer(ReadTaskFile(tid, "wchan").value_or(""))) {

@@ -20,9 +20,11 @@ class ProcessReader {
   explicit ProcessReader(std::shared_ptr<const ProcDir> directory);
 
   [[nodiscard]] std::optional<ThreadState> ReadThreadState(std::uint32_t tid) const;
-  // `runs_script` says that a second poll inside a span is the runtime waiting for a child.
-  [[nodiscard]] std::optional<ThreadReading> ReadThread(std::uint32_t tid, bool runs_script) const;
   [[nodiscard]] std::optional<SchedulerTimes> ReadSchedulerTimes(std::uint32_t tid) const;
+
+  // Adds the call that a sleeping thread is in, or finds it frozen. `runs_script` says that a
+  // second poll inside a span is the runtime waiting for a child.
+  void DescribeSleep(std::uint32_t tid, bool runs_script, ThreadReading& reading) const;
 
   // The stack of a thread that sleeps in one call from before the copy to after it.
   [[nodiscard]] std::optional<MachineState> CaptureSleeping(std::uint32_t tid) const;
@@ -39,7 +41,6 @@ class ProcessReader {
  private:
   [[nodiscard]] std::optional<std::string> ReadTaskFile(std::uint32_t tid, const char* name) const;
   [[nodiscard]] std::string DescriptorKind(std::uint64_t fd) const;
-  void DescribeSleep(std::uint32_t tid, bool runs_script, ThreadReading& reading) const;
   void LocateCgroup(Instant now);
 
   std::shared_ptr<const ProcDir> directory_;

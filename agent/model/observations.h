@@ -52,6 +52,9 @@ enum class ThreadState { kRunnable, kAsleep, kStopped, kGone };
 struct SchedulerTimes {
   Duration on_cpu{};           // Of a running thread, this lags by up to a scheduler tick.
   Duration waiting_for_cpu{};  // Credited only when the thread next runs.
+  std::uint64_t timeslices = 0;
+
+  friend bool operator==(const SchedulerTimes&, const SchedulerTimes&) = default;
 };
 
 struct ThreadReading {
@@ -59,6 +62,12 @@ struct ThreadReading {
   std::optional<SchedulerTimes> times;
   std::string syscall;
   std::string descriptor;
+
+  // Whether it has not run since `earlier`, so that its call and its stack are as they were.
+  [[nodiscard]] bool SleepsOnFrom(const ThreadReading& earlier) const {
+    return state == ThreadState::kAsleep && earlier.state == state && times &&
+           earlier.times == times;
+  }
 };
 
 struct Throttling {

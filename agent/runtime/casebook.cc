@@ -112,7 +112,6 @@ void Casebook::Adjourn(Instant now) {
 }
 
 void Casebook::AddStack(Case& sampled, SharedStack stack, Duration weight, Instant now) {
-  --sampled.pending_stacks;
   if (!stack.empty()) ++samples_;
   sampled.inquiry.stacks().Add(std::move(stack), weight);
   if (HasEnded(sampled) && sampled.pending_stacks == 0) Close(sampled, now);

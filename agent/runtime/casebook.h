@@ -42,7 +42,7 @@ class Casebook {
   // Takes in the case's stall as it has just been judged. Once that has ended, call this no more.
   void Enter(const std::shared_ptr<Case>& entered, Instant started, Instant now);
 
-  // One of the case's pending stacks has been resolved.
+  // Closes an ended case if no other stack of it is pending.
   void AddStack(Case& sampled, SharedStack stack, Duration weight, Instant now);
 
   // Closes the ended cases that have waited for their stacks since before `deadline`.

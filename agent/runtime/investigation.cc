@@ -25,48 +25,55 @@ Investigation::Investigation(Bureau& bureau, Witness witness, std::shared_ptr<Ca
 
 Investigation::~Investigation() { --bureau_.investigations; }
 
-bool Investigation::Gather(const Span& span, Instant now) {
-  const LoopIdentity& identity = witness_.identity;
-  std::optional<ThreadReading> thread =
-      witness_.process.ReadThread(span.tid, identity.Has(abi::kRunsScript));
-  if (thread && thread->state == ThreadState::kGone) return false;
-
-  const bool is_in_poll = span.overdue_poll && !identity.Has(abi::kSentinelOnly);
-  // Only a freeze keeps a thread asleep past its poll's timeout.
-  if (thread && is_in_poll && thread->state == ThreadState::kAsleep) {
-    thread->state = ThreadState::kStopped;
-  }
-  if (thread) {
-    case_->inquiry.thread().Add(now, *thread,
+void Investigation::Gather(const Span& span, std::optional<ThreadState> state, Instant now) {
+  const bool sleeps_on = ReadThread(span.tid, state);
+  const bool is_in_poll = span.overdue_poll && !witness_.identity.Has(abi::kSentinelOnly);
+  if (thread_) {
+    // Only a freeze keeps a thread asleep past its poll's timeout.
+    if (is_in_poll && thread_->state == ThreadState::kAsleep)
+      thread_->state = ThreadState::kStopped;
+    case_->inquiry.thread().Add(now, *thread_,
                                 bureau_.host.GapsFor(witness_.process, span.start, now));
   }
-  ReadCounters(now, now, /*is_last=*/false);
+  if (!sleeps_on && now >= throttling_due_.value_or(now)) ReadThrottling(now);
+  ReadGc(now, now);
 
-  gather_due_ = span.start + detect::SamplingAge(stall().threshold);
-  if (now < gather_due_) return true;
+  gather_from_ = gather_due_ = span.start + detect::SamplingAge(stall().threshold);
+  if (now < gather_due_) return;
   TakeAnswer(span, now);
-  if (!is_in_poll) AskForSample(span, thread, now);
-  gather_due_ =
-      now + detect::SamplingInterval(span.length(), samples_asked_++, bureau_.investigations,
-                                     std::uniform_real_distribution()(bureau_.jitter));
-  return true;
+  if (!is_in_poll) AskForSample(span, now);
+  const Duration interval =
+      detect::SamplingInterval(span.length(), samples_asked_++, bureau_.investigations,
+                               std::uniform_real_distribution()(bureau_.jitter));
+  gather_due_ = now + interval;
+  gather_from_ = gather_due_ - interval / 4;
 }
 
-void Investigation::ReadCounters(Instant at, Instant now, bool is_last) {
-  detect::Inquiry& inquiry = case_->inquiry;
-  if (is_last || now >= throttling_due_.value_or(now)) {
-    if (const auto total = witness_.process.ReadThrottling(now)) inquiry.AddThrottling(*total);
-    throttling_due_ = now + kThrottlingEvery;
+bool Investigation::ReadThread(std::uint32_t tid, std::optional<ThreadState> state) {
+  std::optional<ThreadReading> reading;
+  if (state) reading = {.state = *state, .times = witness_.process.ReadSchedulerTimes(tid)};
+  if (reading && thread_ && reading->SleepsOnFrom(*thread_)) return true;
+  if (state == ThreadState::kAsleep) {
+    witness_.process.DescribeSleep(tid, witness_.identity.Has(abi::kRunsScript), *reading);
   }
+  thread_ = std::move(reading);
+  sleep_stack_.reset();
+  return false;
+}
+
+void Investigation::ReadThrottling(Instant now) {
+  if (const auto total = witness_.process.ReadThrottling(now)) case_->inquiry.AddThrottling(*total);
+  throttling_due_ = now + kThrottlingEvery;
+}
+
+void Investigation::ReadGc(Instant at, Instant now) {
   const collect::RecordReader& record = witness_.record;
-  if (witness_.identity.Has(abi::kRunsScript) && !record.Lacks(abi::kMissingGcTime)) {
-    inquiry.AddGc(at, record.GcTotal(now));
-    inquiry.SetHeap(record.heap_used_bytes(), record.heap_limit_bytes());
-  }
+  if (!witness_.identity.Has(abi::kRunsScript) || record.Lacks(abi::kMissingGcTime)) return;
+  case_->inquiry.AddGc(at, record.GcTotal(now));
+  case_->inquiry.SetHeap(record.heap_used_bytes(), record.heap_limit_bytes());
 }
 
-void Investigation::AskForSample(const Span& span, const std::optional<ThreadReading>& thread,
-                                 Instant now) {
+void Investigation::AskForSample(const Span& span, Instant now) {
   const LoopIdentity& identity = witness_.identity;
   if (!sampled_until_) sampled_until_ = now;
   last_asked_ = now;
@@ -78,12 +85,20 @@ void Investigation::AskForSample(const Span& span, const std::optional<ThreadRea
   if (identity.Has(abi::kWantsDoorbell)) collect::RingDoorbell(witness_.connection);
 
   // A native probe samples only a thread that runs.
-  if (identity.Has(abi::kRunsScript) || !thread || thread->state != ThreadState::kAsleep) return;
+  if (!identity.Has(abi::kRunsScript) && thread_ && thread_->state == ThreadState::kAsleep) {
+    SampleSleepingThread(span, now);
+  }
+}
+
+void Investigation::SampleSleepingThread(const Span& span, Instant now) {
+  if (sleep_stack_ && !sleep_stack_->empty()) {
+    return bureau_.casebook.AddStack(*case_, *sleep_stack_, Weigh(now), now);
+  }
   auto machine = witness_.process.CaptureSleeping(span.tid);
   const std::optional<Span> still_open = witness_.record.OpenSpan(Now());
-  if (machine && still_open && still_open->start == span.start) {
-    Resolve({.machine = std::move(machine)}, now);
-  }
+  if (!machine || !still_open || still_open->start != span.start) return;
+  if (!sleep_stack_) sleep_stack_ = std::make_shared<SharedStack>();
+  Resolve({.machine = std::move(machine)}, now, Duration::max(), sleep_stack_);
 }
 
 void Investigation::TakeAnswer(const Span& span, Instant now) {
@@ -99,15 +114,24 @@ void Investigation::TakeAnswer(const Span& span, Instant now) {
   }
 }
 
-void Investigation::Resolve(RawSample sample, Instant taken, Duration most) {
-  if (case_->pending_stacks >= kMaxPendingStacks) return;
+// The time that a sample stands for.
+Duration Investigation::Weigh(Instant taken, Duration most) {
   const Instant from = sampled_until_.value_or(taken);
   const Duration weight = std::max(std::min(taken - from, most), kLeastWeight);
   sampled_until_ = from + weight;
-  StackWorker::Job job{witness_.process.directory(), std::move(sample),
-                       [&casebook = bureau_.casebook, sampled = case_, weight](SharedStack stack) {
-                         casebook.AddStack(*sampled, std::move(stack), weight, Now());
-                       }};
+  return weight;
+}
+
+void Investigation::Resolve(RawSample sample, Instant taken, Duration most,
+                            std::shared_ptr<SharedStack> copy) {
+  if (case_->pending_stacks >= kMaxPendingStacks) return;
+  auto done = [&casebook = bureau_.casebook, sampled = case_, weight = Weigh(taken, most),
+               copy = std::move(copy)](SharedStack stack) {
+    if (copy) *copy = stack;
+    --sampled->pending_stacks;
+    casebook.AddStack(*sampled, std::move(stack), weight, Now());
+  };
+  StackWorker::Job job{witness_.process.directory(), std::move(sample), std::move(done)};
   if (bureau_.stacks.Submit(std::move(job), /*is_first=*/!has_sample_)) {
     ++case_->pending_stacks;
     has_sample_ = true;
@@ -124,7 +148,8 @@ void Investigation::Report(const Span& span, Instant now) {
 void Investigation::Conclude(const Span& span, StallState state, Instant now) {
   if (throttling_due_) {
     TakeAnswer(span, now);
-    ReadCounters(span.end, now, /*is_last=*/true);
+    ReadThrottling(now);
+    ReadGc(span.end, now);
     case_->inquiry.thread().Close(span.end,
                                   {.times = witness_.process.ReadSchedulerTimes(span.tid)},
                                   bureau_.host.GapsFor(witness_.process, span.start, now));

@@ -39,8 +39,10 @@ class Investigation {
   Investigation(const Investigation&) = delete;
   Investigation& operator=(const Investigation&) = delete;
 
-  // Reads the thread and asks for a sample. Returns false if the thread has gone.
-  bool Gather(const Span& span, Instant now);
+  // Reads the thread, whose state the caller has just read, and asks for a sample.
+  void Gather(const Span& span, std::optional<ThreadState> state, Instant now);
+  // The next Gather is due by the second, and may share another loop's wake-up from the first on.
+  [[nodiscard]] Instant gather_from() const { return gather_from_; }
   [[nodiscard]] Instant gather_due() const { return gather_due_; }
 
   // For a span that has reached the threshold.
@@ -51,14 +53,24 @@ class Investigation {
   [[nodiscard]] bool is_reported() const { return stall().id != 0; }
 
  private:
-  void ReadCounters(Instant at, Instant now, bool is_last);
-  void AskForSample(const Span& span, const std::optional<ThreadReading>& thread, Instant now);
+  // Returns whether the thread has not run since the last call.
+  bool ReadThread(std::uint32_t tid, std::optional<ThreadState> state);
+  void ReadThrottling(Instant now);
+  void ReadGc(Instant at, Instant now);
+  void AskForSample(const Span& span, Instant now);
+  void SampleSleepingThread(const Span& span, Instant now);
   void TakeAnswer(const Span& span, Instant now);
-  void Resolve(RawSample sample, Instant taken, Duration most = Duration::max());
+  Duration Weigh(Instant taken, Duration most = Duration::max());
+  // `copy`, if given, receives the stack too.
+  void Resolve(RawSample sample, Instant taken, Duration most = Duration::max(),
+               std::shared_ptr<SharedStack> copy = nullptr);
 
   Bureau& bureau_;
   Witness witness_;
   std::shared_ptr<Case> case_;
+  std::optional<ThreadReading> thread_;
+  std::shared_ptr<SharedStack> sleep_stack_;  // Of the sleep in `thread_`; empty until resolved.
+  Instant gather_from_;
   Instant gather_due_;
   std::optional<Instant> throttling_due_;  // Set from the first Gather on.
   std::optional<Instant> sampled_until_;   // The samples so far stand for the time up to this.

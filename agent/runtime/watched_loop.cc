@@ -52,8 +52,9 @@ bool WatchedLoop::Look(Instant now, bool may_gather) {
   // The record of a process that is dying, or died while the agent was held up, looks like a stall.
   const bool is_news = open && open->length() >= policy_.threshold &&
                        !(investigation_ && investigation_->is_reported());
-  if (is_news && (collect::HasPeerLeft(connection()) ||
-                  process_.reader.ReadThreadState(open->tid) == ThreadState::kGone)) {
+  std::optional<ThreadState> state;
+  if (is_news) state = process_.reader.ReadThreadState(open->tid);
+  if (is_news && (state == ThreadState::kGone || collect::HasPeerLeft(connection()))) {
     return FoundGone();
   }
 
@@ -63,8 +64,11 @@ bool WatchedLoop::Look(Instant now, bool may_gather) {
   if (investigation_) {
     const Span& span = *tracker_.followed();
     const bool is_current = open && open->start == span.start;
-    const bool gathers = may_gather && is_current && now >= investigation_->gather_due();
-    if (gathers && !investigation_->Gather(span, now)) return FoundGone();
+    if (may_gather && is_current && now >= investigation_->gather_from()) {
+      if (!is_news) state = process_.reader.ReadThreadState(span.tid);
+      if (state == ThreadState::kGone) return FoundGone();
+      investigation_->Gather(span, state, now);
+    }
     if (events.stalled || investigation_->is_reported()) investigation_->Report(span, now);
   }
   Schedule(open, now);
@@ -122,7 +126,8 @@ void WatchedLoop::Schedule(const std::optional<Span>& open, Instant now) {
   if (investigation_) due_ = std::min(due_, investigation_->gather_due());
   due_ = std::max(due_, now);
   // Looking early costs nothing and lets all quiet loops share one wake-up.
-  useful_from_ = investigation_ ? due_ : now + (due_ - now) / 2;
+  useful_from_ =
+      investigation_ ? std::min(due_, investigation_->gather_from()) : now + (due_ - now) / 2;
 }
 
 std::optional<LoopTotals> WatchedLoop::Count(Instant now) {

@@ -69,6 +69,16 @@ def test_a_stall_shows_while_it_lasts_and_ends_with_its_length(watched, tmp_path
         assert [x["id"] for x in logged(tmp_path / "log", event)].count(ended["id"]) == 1
 
 
+def test_a_thread_that_moves_on_to_another_sleep_is_sampled_anew(watched):
+    _, api, target = watched
+    obey(target, "twice 1200")
+
+    def culprits():
+        return [x["culprit"]["function"] for x in api.stalls() if x["culprit"]]
+
+    wait_for("blame on the longer sleep", lambda: "WaitRarely" in culprits())
+
+
 def test_a_stall_and_its_stack_outlive_the_process_whose_series_then_continue(watched, tmp_path):
     _, api, target = watched
     target.go("spin 60000")

@@ -35,6 +35,12 @@ double Read(clockid_t clock) {
   if (poll(nullptr, 0, ms) != 0) std::exit(2);
 }
 
+// Two sleeps in one turn, the second three times as long.
+[[gnu::noinline]] void WaitTwice(int ms) {
+  WaitOften(ms / 4);
+  WaitRarely(ms * 3 / 4);
+}
+
 int main() {
   const int poller = epoll_create1(0);
   epoll_event event{.events = EPOLLIN};
@@ -54,6 +60,7 @@ int main() {
     if (words.starts_with("spin")) Spin(ms);
     if (words.starts_with("sleep")) WaitOften(ms);
     if (words.starts_with("rare")) WaitRarely(ms);
+    if (words.starts_with("twice")) WaitTwice(ms);
     dprintf(STDOUT_FILENO, "{\"took\": %f}\n", Read(CLOCK_MONOTONIC) - start);
   }
 }

@@ -21,7 +21,7 @@ TEST(ProcText, AThreadThatIsBeingTakenApartHasGone) {
 }
 
 TEST(ProcText, AKernelWithoutSchedulerStatisticsGivesNone) {
-  EXPECT_EQ(ParseSchedstat("2000 30 4\n").value().waiting_for_cpu, 30ns);
+  EXPECT_EQ(ParseSchedstat("2000 30 4\n"), (SchedulerTimes{2000ns, 30ns, 4}));
   EXPECT_FALSE(ParseSchedstat("0 0 0\n"));
 }
 
