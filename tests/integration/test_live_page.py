@@ -203,6 +203,8 @@ def test_a_hang_shows_while_it_lasts(page):
         page.wait_for("#verdict .heading", "ongoing")
         page.wait_for("#verdict h3", "Blocking call")
         assert page.driver.title.startswith("1 loop stalled now")
+        page.find("#pause").click()
+        assert (page.driver.title, page.texts("#stalled-now")) == ("loopwatch", [])
 
 
 def test_many_loops_come_in_pages_and_no_stall_is_lost_between_refreshes(page):

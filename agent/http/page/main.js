@@ -39,6 +39,9 @@ let paused = false;
 // Why the last poll failed, if it did.
 let fault = '';
 
+// A page that nobody looks at costs the agent nothing.
+const isPolling = () => !paused && !document.hidden;
+
 // The choice lives in the address, so that it can be shared and survives a reload.
 function chosenId() {
   const match = /^#stall=(\d{1,15})$/.exec(location.hash);
@@ -87,7 +90,8 @@ function renderStatus() {
   const stale = report ? ` The page shows what it said at ${timeOfDay(report.now)}.` : '';
   showText(byId('disconnected'), fault && !paused ? `${fault}${stale} Trying again.` : '');
 
-  const ongoing = fault ? [] : (report?.stalls.filter(isOngoing) ?? []);
+  // Only a page that polls knows what is stalled now.
+  const ongoing = fault || !isPolling() ? [] : (report?.stalls.filter(isOngoing) ?? []);
   const alarm = ongoing.length > 0 ? `${counted(ongoing.length, 'loop')} stalled now` : '';
   showText(byId('stalled-now'), alarm);
   if (alarm) byId('stalled-now').setAttribute('href', `#stall=${mostPressing(ongoing)?.id}`);
@@ -143,8 +147,7 @@ async function refresh() {
 async function poll(first) {
   const start = performance.now();
   try {
-    // A page that nobody looks at costs the agent nothing.
-    if (first || !(paused || document.hidden)) await refresh();
+    if (first || isPolling()) await refresh();
   } finally {
     const wait = (performance.now() - start) * WAIT_PER_ANSWER_TIME;
     setTimeout(poll, first ? POLL_MS : Math.min(Math.max(wait, POLL_MS), SLOWEST_POLL_MS), false);
@@ -175,6 +178,7 @@ document.addEventListener('keydown', (event) => {
   event.preventDefault();
   filter.focus();
 });
+document.addEventListener('visibilitychange', renderStatus);
 addEventListener('hashchange', render);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', render);
 poll(true);
