@@ -35,9 +35,8 @@ inline std::uint64_t ExpectedNs(const Activity& activity, std::uint64_t span_ns,
   if (activity.expected_span_ns.load(std::memory_order_relaxed) == span_ns) {
     total_ns = activity.expected_total_ns.load(std::memory_order_relaxed);
   }
-  if (since_ns != 0 && since_ns < now_ns) {
-    total_ns += now_ns - (since_ns > span_ns ? since_ns : span_ns);
-  }
+  const std::uint64_t from_ns = since_ns > span_ns ? since_ns : span_ns;
+  if (since_ns != 0 && from_ns < now_ns) total_ns += now_ns - from_ns;
   return total_ns;
 }
 

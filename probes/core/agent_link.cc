@@ -13,8 +13,10 @@
 
 #include "probes/core/clock.h"
 #include "probes/core/hello_sender.h"
+#include "probes/core/raw_file.h"
 #include "probes/core/saved_errno.h"
 #include "probes/core/thread_id.h"
+#include "probes/core/turn_clock.h"
 
 // System calls that libc makes cancellation points go through syscall(): a thread must not be
 // cancelled at a place where the host has none.
@@ -24,9 +26,7 @@ namespace {
 
 constexpr std::uint64_t kStaleHeartbeatNs = 1500 * kMillisecondNs;
 
-int OpenDirectory(const char* path) {
-  return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
-}
+int OpenDirectory(const char* path) { return OpenRaw(path, O_PATH | O_DIRECTORY); }
 
 bool ConnectTo(int socket, const char* directory) {
   sockaddr_un address{};
@@ -69,6 +69,7 @@ bool AgentLink::Open(const LoopDescription& description) {
 bool AgentLink::Create(const LoopDescription& description) {
   const SavedErrno saved;
   if (description.runtime_dir.size() >= runtime_dir_.size() || !ShareRecord()) return false;
+  TurnClock::AskKernel();
   recorder().Initialize(description.startup_begin_ns, ThreadId());
   hello_.magic = abi::kHelloMagic;
   hello_.version = abi::kVersion;

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "probes/core/raw_file.h"
+
 namespace loopwatch::probe {
 namespace {
 
@@ -15,8 +17,6 @@ constexpr int kLowestNumber = 40;
 bool Stat(int fd, struct stat& status) { return syscall(SYS_fstat, fd, &status) == 0; }
 
 }  // namespace
-
-void CloseRaw(int fd) { syscall(SYS_close, fd); }
 
 bool GuestFd::Adopt(int fd) {
   Close();

@@ -23,7 +23,4 @@ class GuestFd {
   std::atomic<std::uint64_t> inode_{0};
 };
 
-// libc's close is a cancellation point, and the preload probe wraps it.
-void CloseRaw(int fd);
-
 }  // namespace loopwatch::probe

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "probes/abi/loop_record.h"
-#include "probes/core/guest_fd.h"
+#include "probes/core/raw_file.h"
 
 namespace loopwatch::probe {
 

@@ -11,8 +11,8 @@
 
 #include "probes/abi/registration.h"
 #include "probes/core/environment.h"
-#include "probes/core/guest_fd.h"
 #include "probes/core/hello_sender.h"
+#include "probes/core/raw_file.h"
 #include "probes/core/saved_errno.h"
 
 namespace loopwatch::probe {
@@ -39,15 +39,6 @@ bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choi
 bool IsRegularFile(const char* path) {
   struct stat status {};
   return syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
-}
-
-std::string_view ReadCommandLine(std::array<char, 2048>& buffer) {
-  const auto fd =
-      static_cast<int>(syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC));
-  if (fd < 0) return {};
-  const long size = syscall(SYS_read, fd, buffer.data(), buffer.size());
-  CloseRaw(fd);
-  return {buffer.data(), static_cast<std::size_t>(std::max(size, 0L))};
 }
 
 }  // namespace
@@ -93,7 +84,7 @@ ProcessName FindProcessName() {
   const std::string_view program = WithoutTitle(program_invocation_short_name);
   std::array<char, 2048> buffer{};
   const std::string_view script =
-      IsInterpreter(program) ? ScriptOn(ReadCommandLine(buffer), IsRegularFile) : "";
+      IsInterpreter(program) ? ScriptOn(ReadRaw("/proc/self/cmdline", buffer), IsRegularFile) : "";
   SetText(name, script.empty() ? program : script);
   return name;
 }

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "probes/core/import_hook.h"
+#include "probes/core/raw_file.h"
 #include "probes/core/saved_errno.h"
 #include "probes/library/registry.h"
 
@@ -44,14 +45,15 @@ template <typename Wait>
   if (loop == nullptr || loop->descriptor() != fd || fd < 0) loop = SwitchToLoopOn(fd);
   if (loop == nullptr) return wait(timeout_ns);
   InlineSentinel& sentinel = loop->inline_sentinel();
-  for (std::uint64_t now_ns = NowNs();;) {
+  for (std::uint64_t now_ns = t_worker.clock.NowNs();;) {
     if (sentinel.IsDue(now_ns)) [[unlikely]] {
       FireSentinel(*loop, now_ns);
     }
     const std::int64_t piece_ns = sentinel.Cut(timeout_ns, now_ns);
     if (!loop->BeginWait(now_ns, piece_ns)) return wait(timeout_ns);
     const int events = wait(piece_ns);
-    const std::uint64_t began_ns = std::exchange(now_ns, piece_ns != 0 ? NowNs() : now_ns);
+    const std::uint64_t began_ns =
+        std::exchange(now_ns, piece_ns != 0 ? t_worker.clock.NowNs() : now_ns);
     // A signal handler may have forked, or another thread ended the watch.
     const bool watched = t_worker.loop == loop && !loop->ended();
     if (watched) {

@@ -30,7 +30,7 @@ void loopwatch_wait_begin(loopwatch_loop* handle, int64_t timeout_ns) {
   probe::Worker& worker = probe::t_worker;
   // A wait that is retried after a signal may be marked again before it is ended.
   if (loop == nullptr || !probe::WorkFor(*loop) || worker.waiting) return;
-  const std::uint64_t now_ns = probe::NowNs();
+  const std::uint64_t now_ns = worker.clock.NowNs();
   if (!loop->BeginWait(now_ns, timeout_ns)) return probe::StopWorking();
   worker.waiting = timeout_ns != 0;
   if (worker.waiting) return;
@@ -44,7 +44,7 @@ void loopwatch_wait_end(loopwatch_loop* handle) {
   if (!worker.waiting || worker.loop != loop) return;
   worker.waiting = false;
   if (loop->ended()) return probe::StopWorking();
-  const std::uint64_t now_ns = probe::NowNs();
+  const std::uint64_t now_ns = worker.clock.NowNs();
   probe::KeepUp(*loop, now_ns);
   loop->EndWait(now_ns, worker.tid);
 }

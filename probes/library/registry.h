@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "probes/core/cpu_sampler.h"
+#include "probes/core/turn_clock.h"
 #include "probes/library/library_loop.h"
 
 namespace loopwatch::probe {
@@ -31,6 +32,7 @@ struct Worker {
   LibraryLoop* loop = nullptr;  // Held, so that the sampler's signal finds its record mapped.
   std::uint32_t tid = 0;
   bool waiting = false;  // Between the two marks of a wait on `loop`.
+  TurnClock clock;
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Worker t_worker;
 

@@ -125,7 +125,7 @@ WatchedLoop* WatchedLoop::OfIsolate(v8_api::Isolate* isolate) {
 void WatchedLoop::BeginWait(int timeout_ms) {
   sentinel_.Resume();
   pool_.ReleaseLoop();
-  const std::uint64_t now_ns = probe::NowNs();
+  const std::uint64_t now_ns = clock_.NowNs();
   const std::uint64_t deadline_ns = probe::PollDeadlineNs(now_ns, probe::TimeoutNs(timeout_ms));
   // To meter its idle time, libuv polls without sleeping just before. The two make one turn.
   const std::uint64_t since_ns = record().pulse.busy_since_ns.load(std::memory_order_relaxed);

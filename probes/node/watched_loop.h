@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "probes/core/agent_link.h"
-#include "probes/core/clock.h"
+#include "probes/core/turn_clock.h"
 #include "probes/node/gc_timer.h"
 #include "probes/node/job_queues.h"
 #include "probes/node/loop_metrics.h"
@@ -45,10 +45,10 @@ class WatchedLoop {
     const std::uint64_t iteration = IterationOf(thread_.loop);
     if (iteration == polled_iteration_) return;
     polled_iteration_ = iteration;
-    thread_.recorder.Turn(probe::NowNs());
+    thread_.recorder.Turn(clock_.NowNs());
   }
   void BeginWait(int timeout_ms);
-  void EndWait() const { thread_.recorder.EndWait(probe::NowNs()); }
+  void EndWait() { thread_.recorder.EndWait(clock_.NowNs()); }
 
   // A wait for work outside libuv, during which the loop is owed nothing.
   void BeginParking();
@@ -72,6 +72,7 @@ class WatchedLoop {
 
   NodeThread thread_;
   std::uint64_t polled_iteration_ = 0;
+  probe::TurnClock clock_;
   probe::AgentLink link_;
   StartupWatch startup_{thread_};
   PoolGauge pool_{thread_};

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "probes/core/turn_clock.h"
 #include "probes/preload/poll_loop.h"
 
 namespace loopwatch::probe {
@@ -22,6 +23,7 @@ struct Poller {
   bool sampled = false;     // The CPU sampler has been asked to follow `loop`.
   bool node_other = false;  // A thread of Node.js other than the main one.
   CallSite site;
+  TurnClock clock;
   std::uint64_t turns = 0;
   std::uint64_t strayed_waits = 0;
   std::uint64_t strayed_since_ns = 0;

@@ -86,7 +86,7 @@ template <typename Wait>
   poller.site = call.site;
   poller.strayed_waits = 0;
   ++poller.turns;
-  const std::uint64_t began_ns = NowNs();
+  const std::uint64_t began_ns = poller.clock.NowNs();
   poller.waiting = true;
   loop.BeginWait(began_ns, call.timeout_ns);
   const bool seek =
@@ -96,7 +96,7 @@ template <typename Wait>
   if (!poller.waiting) [[unlikely]] {
     return events;
   }
-  const std::uint64_t ended_ns = call.timeout_ns == 0 ? began_ns : NowNs();
+  const std::uint64_t ended_ns = call.timeout_ns == 0 ? began_ns : poller.clock.NowNs();
   if (loop.link().Maintain(ended_ns)) ReportIfUnsampled();
   loop.EndWait({call.timeout_ns, began_ns, ended_ns, events, poller.tid});
   if (!poller.sampled && loop.evidence().is_loop) SampleThisPoller();

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "probes/core/guest_fd.h"
+#include "probes/core/raw_file.h"
 
 namespace loopwatch::v8 {
 
@@ -28,8 +28,7 @@ bool ProcessMemory::Read(Address address, void* destination, std::size_t size) {
 bool ProcessMemory::ReadThroughProc(Address address, void* destination, std::size_t size) const {
   std::array<char, 32> path = {"/proc/self/mem"};
   if (pid_ != getpid()) std::snprintf(path.data(), path.size(), "/proc/%d/mem", pid_);
-  const auto fd =
-      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.data(), O_RDONLY | O_CLOEXEC));
+  const auto fd = probe::OpenRaw(path.data(), O_RDONLY);
   if (fd < 0) return false;
   const long copied = syscall(SYS_pread64, fd, destination, size, address);
   probe::CloseRaw(fd);

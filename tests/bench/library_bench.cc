@@ -1,4 +1,4 @@
-// The calls of the C++ library other than a turn, which adapter_bench.cc has.
+// The calls of the C++ library other than a turn, which adapter_turns.cc has.
 #include <benchmark/benchmark.h>
 #include <loopwatch/agent.h>
 #include <loopwatch/histogram.h>

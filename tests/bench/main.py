@@ -19,7 +19,6 @@ SECTIONS = (
     "detection",
     "idle",
     "turns",
-    "adapters",
     "library",
     "throughput",
     "stacks",

@@ -2,17 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 
 import usage
-from results import Budget, Cell, Results, Table, added, figure
+from results import Budget, Results, Table, added, figure
 from watching import (
     CONTROL,
     NONE,
     PEERS,
     PER_ITERATION,
     RUN,
+    SIDECAR,
     Command,
     Watched,
     node_workload,
@@ -22,8 +24,12 @@ from watching import (
 )
 
 TURNS_PER_SLICE = 4000
-SLICES = 35
+SLICES = 11
 WARM_UP_TURNS = 60_000
+ADAPTERS = {"manual": "ManualLoop", "libuv": "UvLoop", "libevent": "LibeventLoop", "asio": "AsioLoop"}
+CLOCK_READS = "(two calls of `clock_gettime` alone)"
+
+Start = Callable[[str], AbstractContextManager[Watched]]
 
 
 def nanoseconds_per_turn(watched: Watched) -> float:
@@ -34,21 +40,19 @@ def nanoseconds_per_turn(watched: Watched) -> float:
     return (usage.cpu_seconds(watched.pids) - before) / TURNS_PER_SLICE * 1e9
 
 
-def compare(command: Command, monitors: Sequence[str], rounds: int) -> dict[str, list[float]]:
-    """For each round, the time of an unwatched turn and what each monitor adds to it.
+def compare(start: Start, rounds: Sequence[Sequence[str]]) -> dict[str, list[float]]:
+    """For each round of monitors, the time of an unwatched turn and what each adds to it.
 
     Each round starts new processes, since two of them differ by more than two slices of one.
     """
     medians = defaultdict(list)
-    for round_number in range(rounds):
+    for round_number, monitors in enumerate(rounds):
         with ExitStack() as stack:
-            running = {
-                monitor: stack.enter_context(watch(monitor, command, on_server_cpu=True))
-                for monitor in rotated(monitors, round_number)
-            }
-            running[RUN].wait_until_listed()
+            running = {x: stack.enter_context(start(x)) for x in rotated(monitors, round_number)}
             for watched in running.values():
                 watched.ask(f"turns {WARM_UP_TURNS}")
+                if watched.monitor_pids:
+                    watched.wait_until_listed()
             slices = defaultdict(list)
             for slice_number in range(SLICES):
                 for monitor in rotated(monitors, slice_number):
@@ -59,17 +63,43 @@ def compare(command: Command, monitors: Sequence[str], rounds: int) -> dict[str,
     return medians
 
 
+def starting(command: Command) -> Start:
+    return partial(watch, command=command, on_server_cpu=True)
+
+
+def starting_adapter(kind: str) -> Start:
+    def start(monitor: str) -> AbstractContextManager[Watched]:
+        mode = "bare" if monitor == NONE else "watched"
+        return starting([program("adapter_turns"), kind, mode])(monitor)
+
+    return start
+
+
 def measure(quick: bool) -> Results:
     rounds = 3 if quick else 11
-    monitors = (NONE, CONTROL, RUN, *PEERS)
-    node = compare(node_workload(), monitors, rounds)
-    native = compare([program("native_workload")], monitors[:3], rounds)
+    everyone = (NONE, CONTROL, RUN, *PEERS)
+    deciding = (NONE, CONTROL, RUN, PER_ITERATION)
+    node = compare(starting(node_workload()), [everyone, deciding, deciding, deciding] * rounds)
+    script = Table("turns", ["Added by", "ns a turn"])
+    script.rows = {monitor: [figure(node[monitor])] for monitor in everyone[1:]}
+    script.rows["(an unwatched turn itself)"] = [figure(node[NONE])]
 
-    table = Table("turns", ["Added by", "Node.js, ns a turn", "C++ on epoll, ns a turn"])
-    for monitor in monitors[1:]:
-        in_native: Cell = figure(native[monitor]) if monitor in native else ""
-        table.rows[monitor] = [figure(node[monitor]), in_native]
-    table.rows["(an unwatched turn itself)"] = [figure(node[NONE]), figure(native[NONE])]
-    share = figure(node[RUN], 100 / figure(node[PER_ITERATION]).median)
-    budget = Budget.of(f"Time per turn, against {PER_ITERATION}'s", share, 50, "%")
-    return Results([table], [budget])
+    cases = {
+        "Preload probe": (starting([program("native_workload")]), RUN),
+        **{name: (starting_adapter(kind), SIDECAR) for kind, name in ADAPTERS.items()},
+        CLOCK_READS: (starting_adapter("clock"), CLOCK_READS),
+    }
+    native = Table("adapters", ["Added by", "ns a turn", "An unwatched turn, ns"])
+    ours = {"Node.js": node[RUN]}
+    for name, (start, monitor) in cases.items():
+        times = compare(start, [(NONE, monitor)] * rounds)
+        native.rows[name] = [figure(times[monitor]), figure(times[NONE])]
+        if name != CLOCK_READS:
+            ours[name] = times[monitor]
+
+    scale = 100 / figure(node[PER_ITERATION]).median
+    budgets = [
+        Budget.of(f"Time per turn, against {PER_ITERATION}'s: {name}", figure(x, scale), 50, "%")
+        for name, x in ours.items()
+    ]
+    return Results([script, native], budgets)
