@@ -23,7 +23,7 @@ class LibraryLoop : public TableEntry {
   bool Open(const LoopDescription& description, Traits traits);
 
   // Returns false, recording nothing, once the loop has ended. Only after true may EndWait follow.
-  bool BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
+  [[gnu::always_inline]] bool BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
     if (phase_.load(std::memory_order_relaxed) != Phase::kRunning && !Resume(now_ns)) [[unlikely]] {
       return false;
     }

@@ -46,7 +46,7 @@ auto EpollWait() {
   return [set, readable]() mutable { epoll_wait(set, &readable, 1, -1); };
 }
 
-// No monitor: only what timing both ends with libc would cost.
+// These two have no monitor. The first times both ends of a wait with libc.
 void Clock(bool watched) {
   auto wait = EpollWait();
   timespec now{};
@@ -55,6 +55,18 @@ void Clock(bool watched) {
     wait();
     if (watched) clock_gettime(CLOCK_MONOTONIC, &now);
   });
+}
+
+// The least that any hook adds: one more function to return from after the system call.
+template <typename Wait>
+[[gnu::noinline]] void CallThrough(Wait& wait) {
+  wait();
+  __asm__ volatile("");
+}
+
+void EmptyHook(bool watched) {
+  auto wait = EpollWait();
+  Serve(nullptr, [&] { watched ? CallThrough(wait) : wait(); });
 }
 
 void Manual(bool watched) {
@@ -92,11 +104,9 @@ void Asio(bool watched) {
 }  // namespace
 
 int main(int count, char** words) try {
-  const std::map<std::string, void (*)(bool)> kinds = {{"clock", Clock},
-                                                       {"manual", Manual},
-                                                       {"libuv", Libuv},
-                                                       {"libevent", Libevent},
-                                                       {"asio", Asio}};
+  const std::map<std::string, void (*)(bool)> kinds = {
+      {"clock", Clock}, {"empty_hook", EmptyHook}, {"manual", Manual},
+      {"libuv", Libuv}, {"libevent", Libevent},    {"asio", Asio}};
   if (count != 3) throw std::invalid_argument("usage: adapter_turns KIND bare|watched");
   kinds.at(words[1])(std::string(words[2]) == "watched");
 } catch (const std::exception& error) {
