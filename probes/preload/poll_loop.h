@@ -16,7 +16,7 @@ class PollLoop : public TableEntry {
   // For a newly claimed entry.
   bool Open(int fd, std::uint64_t now_ns);
 
-  void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
+  [[gnu::always_inline]] void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
     if (!evidence().IsComplete()) [[unlikely]] {
       LearnBeforeWait(now_ns, timeout_ns);
     }
