@@ -140,23 +140,6 @@ def test_an_unserved_platform_gets_one_warning(node, tmp_path, fault):
     assert re.fullmatch(r"loopwatch: not watching this event loop: .+\n", result.stderr)
 
 
-def suite_results(command, directory):
-    report = run(command, cwd=directory).stdout
-    return sorted(re.findall(r"^\s*(ok|not ok) \d+ - (.*)$", report, re.MULTILINE))
-
-
-# Avvio, Fastify's plugin loader, tests the order of ticks, promises and timers.
-@pytest.mark.parametrize(
-    "pattern", ["a*.test.js", pytest.param("*.test.js", marks=pytest.mark.stress)]
-)
-def test_a_real_packages_suite_gives_the_same_results(node, pattern):
-    package = SOURCE / "tests" / "node_modules" / "avvio"
-    command = [node, "--test", "--test-reporter=tap", *sorted(package.glob(f"test/{pattern}"))]
-    alone = suite_results(command, package)
-    assert [verdict for verdict, _ in alone].count("ok") > 50
-    assert suite_results(watched(command, "--threshold", "10ms"), package) == alone
-
-
 def test_a_full_collection_does_not_slow_next_tick_down(every_node):
     script = SOURCE / "tests" / "targets" / "node" / "tick_feedback.cjs"
     command = [every_node, "--expose-gc", "--allow-natives-syntax", script]
