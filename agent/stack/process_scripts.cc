@@ -7,6 +7,7 @@
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
+#include "agent/stack/inline_map.h"
 #include "agent/stack/url.h"
 
 namespace loopwatch::stack {
@@ -52,38 +53,64 @@ ProcessScripts::ProcessScripts(const ProcDir& process, SharedFiles<Script>& shar
       started_(StartTimeOf(process)) {}
 
 ProcessScripts::Known& ProcessScripts::Find(const std::string& name) {
-  const auto [entry, added] = scripts_.try_emplace(name);
-  if (!added) return entry->second;
+  const auto known = scripts_.find(name);
+  return (known != scripts_.end() ? known : scripts_.emplace(name, Load(name)).first)->second;
+}
+
+ProcessScripts::Known ProcessScripts::Load(const std::string& name) {
   const std::string path = PathOfScript(name);
-  const auto file =
-      path.starts_with('/') ? StableFile::From(process_.OpenFileInRoot(path)) : std::nullopt;
-  if (!file || !started_) return entry->second;
-  auto script = shared_.Get(file->identity(),
-                            [&] { return std::make_shared<Script>(*file, path, process_); });
+  if (!path.starts_with('/')) return {};
+  std::shared_ptr<Script> script;
+  if (const auto file = StableFile::From(process_.OpenFileInRoot(path)); file && started_) {
+    script = shared_.Get(file->identity(),
+                         [&] { return std::make_shared<Script>(*file, path, process_); });
+  }
   // A later build may have replaced what the process loaded. A time to come is another clock's.
-  const WallTime written = script->written();
+  const bool is_newer = script && started_ && script->written() > *started_ + kStartTimeError &&
+                        script->written() <= WallNow();
+
+  // The file is the better source where it is what V8 has, since its text gives names too.
+  const auto inline_map = InlineMapOf(name);
+  const bool differs = inline_map && script && script->LacksInlineMap(inline_map->url_bytes());
+  if (inline_map && (differs || is_newer || !script)) {
+    if (auto compiled = LoadFromMemory(*inline_map, path)) return {.script = std::move(compiled)};
+  }
+  if (differs) {
+    on_unused_map_(path, "it is only in the process's memory, and cannot be read from there");
+    return {.has_unknown_lines = true};
+  }
+
+  if (!script) return {};
   if (!script->problem().empty()) {
     on_unused_map_(path, script->problem());
-  } else if (written <= *started_ + kStartTimeError || written > WallNow()) {
-    entry->second.script = std::move(script);
+  } else if (!is_newer) {
+    return {.script = std::move(script)};
   } else if (script->has_map()) {
     on_unused_map_(path, "it or the script was written after the process started");
   }
-  return entry->second;
+  return {};
+}
+
+// No other process shares it, but it counts towards the cache's size like a file.
+std::shared_ptr<Script> ProcessScripts::LoadFromMemory(const abi::InlineMap& map,
+                                                       const std::string& path) {
+  const auto script =
+      shared_.Get({.inode = map.address, .size = map.head, .written = WallNow()},
+                  [&] { return std::make_shared<Script>(ReadInlineMap(process_, map), path); });
+  return script->has_map() ? script : nullptr;
 }
 
 Stack ProcessScripts::Describe(std::span<const ScriptFrame> frames) {
   if (scripts_.size() >= kMaxScriptsPerProcess) scripts_.clear();
   for (const ScriptFrame& frame : frames) {
     Known& known = Find(frame.file);
-    if (known.script && !known.compiled_in_memory)
-      known.compiled_in_memory = known.script->Contradicts(frame);
+    if (known.script && known.script->Contradicts(frame)) known.has_unknown_lines = true;
   }
   Stack stack;
   for (const ScriptFrame& frame : frames) {
     const Known& known = Find(frame.file);
     stack.push_back(known.script ? known.script->Describe(frame) : UnmappedFrame(frame));
-    if (known.compiled_in_memory) stack.back().line = 0;
+    if (known.has_unknown_lines) stack.back().line = 0;
   }
   return stack;
 }

@@ -12,6 +12,7 @@
 #include "agent/model/stack.h"
 #include "agent/stack/script.h"
 #include "agent/stack/shared_files.h"
+#include "probes/abi/inline_map.h"
 
 namespace loopwatch::stack {
 
@@ -27,10 +28,12 @@ class ProcessScripts {
  private:
   struct Known {
     std::shared_ptr<Script> script;  // Null if the file has nothing to add.
-    bool compiled_in_memory = false;
+    bool has_unknown_lines = false;  // It was compiled in memory, and there is no map.
   };
 
   Known& Find(const std::string& name);
+  Known Load(const std::string& name);
+  std::shared_ptr<Script> LoadFromMemory(const abi::InlineMap& map, const std::string& path);
 
   const ProcDir& process_;
   SharedFiles<Script>& shared_;

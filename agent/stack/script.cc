@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "agent/stack/base64.h"
 #include "agent/stack/defined_name.h"
+#include "agent/stack/inline_map.h"
 #include "agent/stack/origin.h"
 #include "agent/stack/script_lexer.h"
 #include "agent/stack/url.h"
@@ -70,8 +71,8 @@ std::string_view SourceMapUrlOf(std::string_view script) {
 Frame UnmappedFrame(const ScriptFrame& frame) {
   std::string path = PathOfScript(frame.file);
   const Origin origin = OriginOfScript(path);
-  return {
-      .function = frame.function, .file = std::move(path), .line = frame.line, .origin = origin};
+  const std::uint32_t line = NeedsCompiling(path) && InlineMapOf(frame.file) ? 0 : frame.line;
+  return {.function = frame.function, .file = std::move(path), .line = line, .origin = origin};
 }
 
 Script::Script(const StableFile& file, const std::string& path, const ProcDir& process)
@@ -82,12 +83,14 @@ Script::Script(const StableFile& file, const std::string& path, const ProcDir& p
   }
   std::string text = file.ReadText(0, file.size());
   const std::string_view url = SourceMapUrlOf(text);
+  const bool is_inline = url.starts_with("data:");
+  inline_map_bytes_ = is_inline ? url.size() : 0;
   if (url.empty()) {
     if (NeedsCompiling(path) && text.size() <= kMaxUncompiledBytes)
       uncompiled_text_ = std::move(text);
     return;
   }
-  if (url.starts_with("data:")) {
+  if (is_inline) {
     LoadInlineMap(url);
   } else {
     LoadMapFile(url, process);
@@ -97,6 +100,11 @@ Script::Script(const StableFile& file, const std::string& path, const ProcDir& p
   if (map_ && map_->HasNames()) {
     outline_ = ScriptOutline(std::string_view(text.data(), url.data()));
   }
+}
+
+Script::Script(std::string_view inline_map, const std::string& path)
+    : map_path_(path), compiled_in_memory_(true) {
+  LoadInlineMap(inline_map);
 }
 
 void Script::LoadInlineMap(std::string_view url) {
@@ -147,6 +155,7 @@ std::string Script::OriginalName(const ScriptFrame& frame) const {
 
 Frame Script::Describe(const ScriptFrame& frame) const {
   Frame described = UnmappedFrame(frame);
+  if (compiled_in_memory_) described.line = 0;
   if (!map_ || frame.line == 0) return described;
   const auto place = frame.column == 0 ? map_->OfWholeLine(frame.line - 1)
                                        : map_->At({frame.line - 1, frame.column - 1});

@@ -26,12 +26,19 @@ class Script {
  public:
   // Reads all that it needs now. `path` is where the process has the file.
   Script(const StableFile& file, const std::string& path, const ProcDir& process);
+  // For code that a loader made from the file at `path`, and ended with this `data:` URL.
+  Script(std::string_view inline_map, const std::string& path);
 
   [[nodiscard]] Frame Describe(const ScriptFrame& frame) const;
 
   // Whether the file cannot be what V8 compiled, as when a loader has compiled TypeScript in
   // memory.
   [[nodiscard]] bool Contradicts(const ScriptFrame& frame) const;
+
+  // Whether the same is shown by V8's script ending in an inline map of this size.
+  [[nodiscard]] bool LacksInlineMap(std::size_t url_bytes) const {
+    return inline_map_bytes_ && *inline_map_bytes_ != url_bytes;
+  }
 
   // Why the map that it names cannot be used; empty if it can, or if there is none.
   [[nodiscard]] const std::string& problem() const { return problem_; }
@@ -49,6 +56,8 @@ class Script {
   std::string problem_;
   std::string map_path_;
   std::optional<SourceMap> map_;
+  std::optional<std::size_t> inline_map_bytes_;  // Empty if no file was read.
+  bool compiled_in_memory_ = false;
   ScriptOutline outline_;
   std::string uncompiled_text_;  // Only of a language that V8 does not run.
 };

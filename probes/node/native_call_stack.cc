@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "probes/v8/heap_string.h"
 #include "probes/v8/loaded_symbols.h"
 #include "probes/v8/process_memory.h"
 
@@ -61,6 +62,15 @@ bool IsAtFunctionEntry(const v8_api::StackFrame* frame) {
   const v8::Heap heap(memory, own_decoder->layout());
   const v8::Tagged info = *reinterpret_cast<const v8::Tagged*>(frame);
   return heap.TypeOf(heap.Field(info, v8::kWordBytes)) == heap.layout().script_type;
+}
+
+abi::InlineMap InlineMapOf(v8_api::StackFrame* frame) {
+  if (own_decoder == nullptr || !v8_api::Has(v8_api::SourceMapUrl)) return {};
+  napi_value url = v8_api::SourceMapUrl(frame);
+  if (url == nullptr) return {};
+  v8::ProcessMemory memory(getpid());
+  return v8::LocateInlineMap({memory, own_decoder->layout()},
+                             *reinterpret_cast<const v8::Tagged*>(url));
 }
 
 }  // namespace loopwatch::nodejs

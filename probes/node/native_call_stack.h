@@ -24,4 +24,7 @@ bool ReadNativeCallStack(const v8_api::Isolate* isolate, v8::FrameSink& sink);
 // For a frame from V8's API whose location has not been asked for yet.
 bool IsAtFunctionEntry(const v8_api::StackFrame* frame);
 
+// Empty where the layout is unknown, so it may always be called.
+abi::InlineMap InlineMapOf(v8_api::StackFrame* frame);
+
 }  // namespace loopwatch::nodejs

@@ -46,7 +46,8 @@ void ReadScriptStack(const NodeThread& thread, int frame_limit, v8::FrameSink& s
     if (!sink.Add({.function = ToText(thread.env, v8_api::FunctionName(frame), function),
                    .file = ToText(thread.env, v8_api::ScriptName(frame), file),
                    .line = CountedFromOne(location.line),
-                   .column = CountedFromOne(location.column)})) {
+                   .column = CountedFromOne(location.column),
+                   .inline_map = InlineMapOf(frame)})) {
       return;
     }
   }

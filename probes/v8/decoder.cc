@@ -27,6 +27,7 @@ constexpr int kScriptName = 16;
 constexpr int kScriptLineOffset = 24;
 constexpr int kScriptColumnOffset = 32;
 constexpr int kScriptSourceUrl = 112;
+constexpr int kScriptSourceMapUrl = 120;
 
 // A direct call, or one through a register or memory.
 bool FollowsCall(Memory& memory, Address address) {
@@ -247,7 +248,8 @@ Frame Decoder::Describe(const Activation& activation, Tagged function) {
                   heap_.IntegerField(script, kScriptColumnOffset));
   }
   return {ReadFunctionName(heap_, function, activation.shared_info, function_name_), file,
-          place.line, place.column};
+          place.line, place.column,
+          LocateInlineMap(heap_, heap_.Field(script, kScriptSourceMapUrl))};
 }
 
 }  // namespace loopwatch::v8

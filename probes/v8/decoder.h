@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "probes/abi/inline_map.h"
 #include "probes/v8/cached_memory.h"
 #include "probes/v8/compiled_code.h"
 #include "probes/v8/heap.h"
@@ -21,6 +22,7 @@ struct Frame {
   std::string_view file;
   std::uint32_t line = 0;    // From 1; 0 when unknown.
   std::uint32_t column = 0;  // From 1, in UTF-16 units; 0 when unknown.
+  abi::InlineMap inline_map;
 };
 
 class FrameSink {

@@ -5,6 +5,7 @@
 namespace loopwatch::v8 {
 namespace {
 
+constexpr int kStringHash = 8;
 constexpr int kStringLength = 12;
 constexpr int kStringFirst = 16;   // Characters, left half, parent or actual string.
 constexpr int kStringSecond = 24;  // Right half, offset in the parent, or external characters.
@@ -114,6 +115,16 @@ std::string_view ReadString(const Heap& heap, Tagged string, std::span<char> buf
     pending[pending_count++] = heap.Field(piece, kStringFirst);
   }
   return writer.text();
+}
+
+abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url) {
+  constexpr std::array kScheme = {'d', 'a', 't', 'a', ':'};
+  if (heap.Field<std::array<char, kScheme.size()>>(url, kStringFirst) != kScheme) return {};
+  const int type = heap.TypeOf(url);
+  if (type < 0 || (type & (kRepresentationMask | kOneByteBit)) != (kSequential | kOneByteBit)) {
+    return {};
+  }
+  return {FieldAddress(url, kStringHash), heap.Field(url, kStringHash)};
 }
 
 }  // namespace loopwatch::v8

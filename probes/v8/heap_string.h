@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "probes/abi/inline_map.h"
 #include "probes/v8/heap.h"
 
 namespace loopwatch::v8 {
@@ -21,5 +22,8 @@ std::optional<FlatText> LocateText(const Heap& heap, Tagged string);
 
 // As much as fits of any kind of string, as UTF-8. Empty for anything else.
 std::string_view ReadString(const Heap& heap, Tagged string, std::span<char> buffer);
+
+// Where the URL of a script's source map lies, if it holds the map itself.
+abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url);
 
 }  // namespace loopwatch::v8

@@ -1,5 +1,9 @@
 #include "probes/v8/sample_frames.h"
 
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+#include <span>
 #include <string_view>
 
 namespace loopwatch::v8 {
@@ -8,6 +12,33 @@ namespace {
 constexpr std::size_t kMostLibraryFrames = abi::kMaxScriptFrames * 3 / 4;
 // The rest of such a name is the module's source.
 constexpr std::string_view kDataUrl = "data:";
+
+// The name of a frame's script in a sample, as inline_map.h has it.
+std::string_view ScriptNameOf(const Frame& frame, std::span<char> buffer) {
+  if (frame.file.starts_with(kDataUrl)) return kDataUrl;
+  const bool is_path = frame.file.starts_with('/');
+  if (frame.inline_map.address == 0 || !(is_path || frame.file.starts_with("file:///"))) {
+    return frame.file;
+  }
+  std::size_t size = 0;
+  const auto append = [&](std::string_view text) {
+    for (const char byte : text) {
+      if (size < buffer.size()) buffer[size++] = byte;
+    }
+  };
+  std::array<char, 40> digits{};
+  if (is_path) append("file://");
+  for (const char& byte : frame.file) {
+    const bool is_reserved = is_path && (byte == '%' || byte == '?' || byte == '#');
+    if (is_reserved) std::snprintf(digits.data(), digits.size(), "%%%X", byte);
+    append(is_reserved ? digits.data() : std::string_view(&byte, 1));
+  }
+  append(abi::kInlineMapFragment);
+  std::snprintf(digits.data(), digits.size(), "%" PRIx64 ",%" PRIx64, frame.inline_map.address,
+                frame.inline_map.head);
+  append(digits.data());
+  return size < buffer.size() ? std::string_view(buffer.data(), size) : frame.file;
+}
 
 }  // namespace
 
@@ -21,9 +52,9 @@ bool SampleFrames::Add(const Frame& frame) {
     skipping_ = true;
     return true;
   }
-  return writer_.AddScriptFrame(frame.function,
-                                frame.file.starts_with(kDataUrl) ? kDataUrl : frame.file,
-                                frame.line, frame.column);
+  std::array<char, 1024> name{};
+  return writer_.AddScriptFrame(frame.function, ScriptNameOf(frame, name), frame.line,
+                                frame.column);
 }
 
 void SampleFrames::Clear() {

@@ -4,12 +4,21 @@ import base64
 import json
 import os
 import random
+import shutil
 import subprocess
 import time
 import urllib.parse
 
 import pytest
-from harness import SOURCE, TARGETS, compiled_target, marked_line, run_watched, wait_for
+from harness import (
+    SOURCE,
+    TARGETS,
+    compiled_target,
+    marked_line,
+    node_binary,
+    run_watched,
+    wait_for,
+)
 
 MODULES = SOURCE / "tests" / "node_modules"
 SOURCES = TARGETS / "stacks"
@@ -217,24 +226,20 @@ def test_typescript_compiled_in_memory_gets_no_wrong_line(tmp_path):
     assert resolve((source, 1, 230, "work")) == [("work", str(source), 0, "application")]
 
 
-@pytest.mark.parametrize(
-    ("name", "flags"),
-    [("out.cjs", ["--sourcemap"]), ("out.mjs", ["--sourcemap=inline", "--format=esm"])],
-    ids=["external", "inline"],
-)
-def test_stalls_in_minified_typescript(node, tmp_path, name, flags):
-    script = bundle(node, SOURCES / "service.ts", tmp_path / name, "--minify", *flags)
-    cases = {
-        "declaration": "scoreOrder",
-        "arrow": "renderInvoice",
-        "method": "#reconcile",
-        "library": "summarise",
-    }
-    assert not any(function in script.read_text() for function in cases.values())
-    billing = SOURCES / "billing.ts"
-    with run_watched([node, script]) as (target, api):
-        for case, function in cases.items():
+CASES = {
+    "declaration": "scoreOrder",
+    "arrow": "renderInvoice",
+    "method": "#reconcile",
+    "library": "summarise",
+}
+
+
+def assert_stalls_name_the_typescript(command, sources=SOURCES, cases=CASES, **options):
+    billing, service = sources / "billing.ts", sources / "service.ts"
+    with run_watched(command, **options) as (target, api):
+        for case in cases:
             target.go(case)
+            function = CASES[case]
             place = {"function": function, "file": str(billing)}
             place["line"] = marked_line(billing, function)
 
@@ -244,8 +249,60 @@ def test_stalls_in_minified_typescript(node, tmp_path, name, flags):
 
             stack = wait_for(f"stall in {function}", find)[0]["stack"]
             callers = [(frame["file"], frame["line"]) for frame in stack]
-            service = SOURCES / "service.ts"
             assert (str(service), marked_line(service, "dispatch")) in callers
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("out.cjs", ["--sourcemap"]), ("out.mjs", ["--sourcemap=inline", "--format=esm"])],
+    ids=["external", "inline"],
+)
+def test_stalls_in_minified_typescript(node, tmp_path, name, flags):
+    script = bundle(node, SOURCES / "service.ts", tmp_path / name, "--minify", *flags)
+    assert not any(function in script.read_text() for function in CASES.values())
+    assert_stalls_name_the_typescript([node, script])
+
+
+@pytest.mark.parametrize(
+    ("version", "loader", "kind"),
+    [
+        (20, "tsx/dist/cli.mjs", "module"),
+        (22, "ts-node/dist/bin-transpile.js", "commonjs"),
+        (24, "tsx/dist/cli.mjs", "commonjs"),
+        (26, "tsx/dist/cli.mjs", "module"),
+    ],
+)
+def test_stalls_in_typescript_that_a_loader_compiles(tmp_path, version, loader, kind):
+    project = shutil.copytree(SOURCES, tmp_path / "5% off")
+    (project / "node_modules").symlink_to(MODULES)
+    (project / "package.json").write_text(json.dumps({"type": kind}))
+    settings = {"compilerOptions": {"target": "es2022", "module": "commonjs"}}
+    (project / "tsconfig.json").write_text(json.dumps(settings))
+    # One stall is in JavaScript and one in a native call.
+    assert_stalls_name_the_typescript(
+        [node_binary(version), MODULES / loader, "service.ts"],
+        project,
+        ["declaration", "arrow"],
+        cwd=project,
+        env=os.environ | {"TSX_DISABLE_CACHE": "1"},
+    )
+
+
+def test_an_inline_map_outlasts_its_rebuilt_file(node, tmp_path):
+    script = bundle(node, SOURCES / "service.ts", tmp_path / "out.cjs", "--sourcemap=inline")
+    with run_watched([node, script]) as (target, api):
+        bundle(node, SOURCES / "billing.ts", script, "--sourcemap=inline")
+        target.go("declaration")
+        culprit = api.wait_for_stall(culprit=True)["culprit"]
+    billing = SOURCES / "billing.ts"
+    assert (culprit["file"], culprit["line"]) == (str(billing), marked_line(billing, "scoreOrder"))
+
+
+@pytest.mark.sanitize
+def test_a_map_that_has_left_its_place_in_memory_gives_no_line(tmp_path):
+    script = write_script(tmp_path, PLAIN)
+    name = f"{script.as_uri()}#loopwatch-map=1000,{len(INLINE) << 32:x}"
+    assert resolve((name, 1, 1, "work")) == [("work", str(script), 0, "application")]
 
 
 def test_a_build_just_before_an_exec_is_believed(node, tmp_path):
