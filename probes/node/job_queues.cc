@@ -117,4 +117,8 @@ std::optional<abi::QueueState> JobQueues::Read() const {
                          .in_ticks = ticks_.HasWork() ? 1U : 0U};
 }
 
+std::uint64_t JobQueues::JobMark() const {
+  return readable_ ? FinishedMicrotasks() + ticks_.AsyncIdMark() : 0;
+}
+
 }  // namespace loopwatch::nodejs

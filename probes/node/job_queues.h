@@ -27,6 +27,9 @@ class JobQueues {
 
   // From any thread. Empty where the queues cannot be read.
   [[nodiscard]] std::optional<abi::QueueState> Read() const;
+  // From any thread: a number that changes when a callback, tick or microtask begins, and at some
+  // other times.
+  [[nodiscard]] std::uint64_t JobMark() const;
 
  private:
   static void OnCheckpoint(v8_api::Isolate* isolate, void* data);

@@ -25,7 +25,11 @@ enum napi_valuetype : int {
   napi_object = 6,
   napi_function = 7
 };
-enum napi_typedarray_type : int { napi_int8_array = 0, napi_uint8_array = 1 };
+enum napi_typedarray_type : int {
+  napi_int8_array = 0,
+  napi_uint8_array = 1,
+  napi_float64_array = 8
+};
 
 napi_status napi_open_handle_scope(napi_env, napi_handle_scope*);
 napi_status napi_close_handle_scope(napi_env, napi_handle_scope);

@@ -61,6 +61,15 @@ Sampler::Moment Sampler::Now() const {
 }
 
 std::uint64_t Sampler::Serve(std::uint64_t now_ns) {
+  if (now_ns >= matches_.next_look_ns()) {
+    const std::uint64_t span_ns = abi::OwedSinceNs(thread_.recorder.record()->pulse);
+    if (matches_.Look(span_ns, queues_.JobMark(), now_ns) && !interrupt_pending_) Interrupt();
+  }
+  const std::uint64_t retry_ns = ServeRequest(now_ns);
+  return std::min(retry_ns, matches_.next_look_ns());
+}
+
+std::uint64_t Sampler::ServeRequest(std::uint64_t now_ns) {
   const probe::SampleRequest request = UnsettledRequest();
   if (!request || !can_interrupt_) return abi::kNever;
   if (request.number != tried_request_) tries_ = 0;
@@ -73,7 +82,11 @@ std::uint64_t Sampler::Serve(std::uint64_t now_ns) {
 
   const Whereabouts place = can_decode_ ? Locate(thread_.isolate) : Whereabouts::kScript;
   if (pending || place != Whereabouts::kScript) AnswerFromOutside(request, place, now_ns);
-  if (!pending && IsWorthInterrupting(request, place)) Interrupt();
+  if (!pending && IsWorthInterrupting(request, place)) {
+    Interrupt();
+  } else if (!pending && place == Whereabouts::kDirectCall) {
+    matches_.NoteMatch(request.span_ns, queues_.JobMark(), probe::NowNs());
+  }
   if (settled_request_ == request.number) return abi::kNever;
   return probe::NowNs() + std::min(waited_ns, kLongestRetryNs);
 }
@@ -147,8 +160,9 @@ void Sampler::AnswerFromInside(probe::SampleRequest request, const Moment& now) 
                                    (interrupts_.saw_own_code ? 0 : kSearchAllowanceNs);
   const bool affordable = interrupts_.cost_ns <= allowed_ns;
   v8::SampleFrames frames(writer);
-  if (affordable && IsStillWhereAsked(now) && !PassesOver())
+  if (affordable && IsStillWhereAsked(now) && !PassesOver()) {
     ReadScriptStack(thread_, abi::kMaxScriptFrames, frames);
+  }
   if (frames.lacks_deep_caller()) {
     frames.Clear();
     ReadScriptStack(thread_, kDeepestSearch, frames);

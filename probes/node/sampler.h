@@ -6,6 +6,7 @@
 
 #include "probes/core/sample_writer.h"
 #include "probes/node/job_queues.h"
+#include "probes/node/match_watch.h"
 #include "probes/node/native_call_stack.h"
 #include "probes/node/node_thread.h"
 
@@ -36,6 +37,7 @@ class Sampler {
 
   [[nodiscard]] probe::SampleRequest UnsettledRequest() const;
   [[nodiscard]] Moment Now() const;
+  std::uint64_t ServeRequest(std::uint64_t now_ns);
   void AnswerFromOutside(probe::SampleRequest request, Whereabouts place, std::uint64_t now_ns);
   [[nodiscard]] bool IsWorthInterrupting(probe::SampleRequest request, Whereabouts place) const;
   void Interrupt();
@@ -53,6 +55,7 @@ class Sampler {
   // The helper thread's own.
   std::uint64_t tried_request_ = 0;
   unsigned tries_ = 0;
+  MatchWatch matches_;
 
   std::atomic<std::uint64_t> settled_request_{0};
   std::atomic<bool> interrupt_pending_{false};

@@ -1,11 +1,11 @@
 #include "probes/node/tick_queue.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstddef>
+#include <string_view>
 
 #include "probes/node/js_values.h"
+#include "probes/v8/loaded_symbols.h"
 
 namespace loopwatch::nodejs {
 namespace {
@@ -18,10 +18,11 @@ constexpr std::size_t kFirstVariable = 2;
 constexpr std::size_t kMostVariables = 256;
 constexpr std::uintptr_t kHeapObjectTag = 1;
 constexpr unsigned kSmallIntegerShift = 32;
+constexpr std::size_t kAsyncIdCount = 4;
 
 // One of the constants that V8 exports for debuggers, or 0.
 int DebugConstant(const char* name) {
-  const auto* const value = static_cast<const int*>(dlsym(RTLD_DEFAULT, name));
+  const auto* const value = reinterpret_cast<const int*>(v8::LoadedSymbols().Find(name));
   return value == nullptr ? 0 : *value;
 }
 
@@ -40,15 +41,29 @@ bool HasNumber(napi_env env, napi_value object, const char* name) {
          napi_get_value_double(env, Property(env, object, name), &number) == napi_ok;
 }
 
-}  // namespace
+bool IsNamed(napi_env env, napi_value function, std::string_view name) {
+  std::array<char, 16> text{};
+  return ToText(env, Property(env, function, "name"), text) == name;
+}
 
-bool TickQueue::Find(napi_value function) {
+// The elements of a typed array of this type and length, else null.
+void* ElementsOf(napi_env env, napi_value array, napi_typedarray_type type, std::size_t length) {
+  napi_typedarray_type its_type = napi_int8_array;
+  std::size_t its_length = 0;
+  void* data = nullptr;
+  napi_get_typedarray_info(env, array, &its_type, &its_length, &data, nullptr, nullptr);
+  return its_type == type && its_length == length ? data : nullptr;
+}
+
+// Calls `visit` with each object or function among the variables of a function's closure.
+template <typename Visit>
+void VisitClosure(napi_env env, napi_value function, Visit visit) {
   const std::size_t context_word =
       static_cast<std::size_t>(DebugConstant("v8dbg_class_JSFunction__context__Context")) /
       sizeof(std::uintptr_t);
-  if (TypeOf(env_, function) != napi_function || context_word == 0 ||
+  if (TypeOf(env, function) != napi_function || context_word == 0 ||
       DebugConstant("v8dbg_TaggedSize") != sizeof(std::uintptr_t)) {
-    return false;
+    return;
   }
   const std::size_t length =
       ContextOf(function, context_word)[kContextLengthWord] >> kSmallIntegerShift;
@@ -56,17 +71,23 @@ bool TickQueue::Find(napi_value function) {
     // A napi_value is the address of a word like this one. Neither call on it allocates.
     std::uintptr_t variable = ContextOf(function, context_word)[kContextHeaderWords + i];
     auto* const unrooted = reinterpret_cast<napi_value>(&variable);
+    const napi_valuetype type = TypeOf(env, unrooted);
     napi_ref rooted = nullptr;
-    if (TypeOf(env_, unrooted) != napi_object ||
-        napi_create_reference(env_, unrooted, 1, &rooted) != napi_ok) {
+    if ((type != napi_object && type != napi_function) ||
+        napi_create_reference(env, unrooted, 1, &rooted) != napi_ok) {
       continue;
     }
-    Examine(Dereference(env_, rooted));
-    napi_delete_reference(env_, rooted);
+    visit(Dereference(env, rooted));
+    napi_delete_reference(env, rooted);
   }
+}
+
+}  // namespace
+
+bool TickQueue::Find(napi_value function) {
+  VisitClosure(env_, function, [this](napi_value variable) { Examine(variable); });
   if (queue_ == nullptr || flags_ == nullptr) return false;
-  std::array<char, 16> name{};
-  if (ToText(env_, Property(env_, function, "name"), name) == "nextTick") KeepOneTick(function);
+  if (IsNamed(env_, function, "nextTick")) KeepOneTick(function);
   return true;
 }
 
@@ -98,17 +119,31 @@ void TickQueue::KeepOneTick(napi_value next_tick) {
 }
 
 void TickQueue::Examine(napi_value candidate) {
-  napi_typedarray_type type = napi_int8_array;
-  std::size_t length = 0;
-  void* data = nullptr;
-  if (napi_get_typedarray_info(env_, candidate, &type, &length, &data, nullptr, nullptr) ==
-      napi_ok) {
-    // tickInfo: whether ticks are scheduled, and whether rejections are waiting.
-    if (type == napi_uint8_array && length == 2) flags_ = static_cast<std::uint8_t*>(data);
+  if (TypeOf(env_, candidate) == napi_function) {
+    if (IsNamed(env_, candidate, "newAsyncId")) FindAsyncIds(candidate);
+  } else if (void* const tick_info = ElementsOf(env_, candidate, napi_uint8_array, 2)) {
+    // Whether ticks are scheduled, and whether rejections are waiting.
+    flags_ = static_cast<std::uint8_t*>(tick_info);
   } else if (queue_ == nullptr && HasNumber(env_, Property(env_, candidate, "head"), "top") &&
              HasNumber(env_, Property(env_, candidate, "tail"), "bottom")) {
     napi_create_reference(env_, candidate, 1, &queue_);
   }
+}
+
+// They are the ids of the running job and of its trigger, the last one given out, and a default.
+void TickQueue::FindAsyncIds(napi_value new_async_id) {
+  VisitClosure(env_, new_async_id, [this](napi_value variable) {
+    if (const void* ids = ElementsOf(env_, variable, napi_float64_array, kAsyncIdCount)) {
+      async_ids_ = {static_cast<const std::uint64_t*>(ids), kAsyncIdCount};
+    }
+  });
+}
+
+std::uint64_t TickQueue::AsyncIdMark() const {
+  std::uint64_t mark = 0;
+  for (const std::uint64_t& id : async_ids_)
+    mark = mark * 31 + __atomic_load_n(&id, __ATOMIC_RELAXED);
+  return mark;
 }
 
 void TickQueue::Release() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "probes/node/napi.h"
 
@@ -21,6 +22,8 @@ class TickQueue {
 
   // True from the first nextTick until the queue has been drained. Any thread may ask.
   [[nodiscard]] bool HasWork() const { return __atomic_load_n(flags_, __ATOMIC_RELAXED) != 0; }
+  // Changes with Node's async ids, as each callback or tick makes them do. Any thread may ask.
+  [[nodiscard]] std::uint64_t AsyncIdMark() const;
 
   // The rest is for the loop's thread, and runs no JavaScript.
   [[nodiscard]] bool IsEmpty() const;
@@ -29,12 +32,14 @@ class TickQueue {
 
  private:
   void Examine(napi_value candidate);
+  void FindAsyncIds(napi_value new_async_id);
   void KeepOneTick(napi_value next_tick);
 
   napi_env env_;
   napi_ref queue_ = nullptr;
   napi_ref kept_tick_ = nullptr;
   std::uint8_t* flags_ = nullptr;
+  std::span<const std::uint64_t> async_ids_;
 };
 
 }  // namespace loopwatch::nodejs

@@ -57,6 +57,7 @@ def test_a_native_call_names_its_caller(every_version, case, causes):
         ("tickChain", {TICKS}, "requeue"),
         ("manyTimersWithJobs", {"backlog"}, "spin"),
         ("spinAfterAwait", {"cpu"}, "spin"),
+        ("matchingTickChain", {TICKS}, "matchMarkup"),
     ],
 )
 def test_chains_are_told_from_batches_and_long_jobs(every_version, case, causes, function):
@@ -74,6 +75,8 @@ def test_chains_are_told_from_batches_and_long_jobs(every_version, case, causes,
         ("slowTickChain", {TICKS}, "spin"),
         ("manyImmediates", {"backlog"}, "spin"),
         ("spinInTick", {"cpu"}, "spin"),
+        ("matchingTimers", {"backlog"}, "matchMarkup"),
+        ("matchingInTick", {"cpu"}, "matchMarkup"),
         ("copyRepeatedly", {"cpu"}, "copyRepeatedly"),
         ("shortLivedGarbage", {"cpu"}, "shortLivedGarbage"),
     ],

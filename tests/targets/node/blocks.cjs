@@ -1,5 +1,6 @@
 // Ways to hold up an event loop, and look-alikes that do not. A comment marks the line to blame.
 'use strict';
+const { AsyncResource } = require('node:async_hooks');
 const { execFileSync } = require('node:child_process');
 const crypto = require('node:crypto');
 const fs = require('node:fs');
@@ -52,6 +53,12 @@ function parseUpload(text) {
 function matchMarkup(text) {
   return /^(a+)+$/.test(text); // matchMarkup
 }
+// A match that takes a few milliseconds, and that V8 has compiled.
+function slowMatch() {
+  for (let i = 0; i < 100; i++) matchMarkup('aa!');
+  const text = `${'a'.repeat(18)}!`;
+  return () => matchMarkup(text);
+}
 function runChild() {
   execFileSync('sleep', [`${LONG_MS / 1000}`]); // runChild
 }
@@ -101,6 +108,15 @@ serve({
   },
   tickChain: () => chain(process.nextTick),
   slowTickChain: () => chain(process.nextTick, () => spin(3)),
+  matchingTickChain: () => chain(process.nextTick, slowMatch()),
+  // Neither is a chain, though async ids keep changing.
+  matchingTimers(match = slowMatch()) {
+    return times(200, () => later(setTimeout, () => later(process.nextTick, match)));
+  },
+  matchingInTick: (match = slowMatch()) =>
+    later(process.nextTick, () => {
+      for (const more = budget(LONG_MS); more(); ) new AsyncResource('scope').runInAsyncScope(match);
+    }),
   mixedChain: () => chain(viaBoth),
   manyImmediates: () => times(100, () => later(setImmediate, () => spin(3))),
   // Each callback runs a tick and a promise, and yet both queues keep running empty.
