@@ -35,6 +35,9 @@ std::uintptr_t IsolateWord(const v8_api::Isolate* isolate, int offset) {
   return __atomic_load_n(reinterpret_cast<const std::uintptr_t*>(bytes + offset), __ATOMIC_RELAXED);
 }
 
+// A v8::Local points at the word that holds its object.
+v8::Tagged ObjectOf(const void* handle) { return *static_cast<const v8::Tagged*>(handle); }
+
 }  // namespace
 
 bool CanReadNativeCallStacks() {
@@ -60,17 +63,16 @@ bool ReadNativeCallStack(const v8_api::Isolate* isolate, v8::FrameSink& sink) {
 bool IsAtFunctionEntry(const v8_api::StackFrame* frame) {
   v8::ProcessMemory memory(getpid());
   const v8::Heap heap(memory, own_decoder->layout());
-  const v8::Tagged info = *reinterpret_cast<const v8::Tagged*>(frame);
-  return heap.TypeOf(heap.Field(info, v8::kWordBytes)) == heap.layout().script_type;
+  return heap.TypeOf(heap.Field(ObjectOf(frame), v8::kWordBytes)) == heap.layout().script_type;
 }
 
 abi::InlineMap InlineMapOf(v8_api::StackFrame* frame) {
-  if (own_decoder == nullptr || !v8_api::Has(v8_api::SourceMapUrl)) return {};
+  if (own_decoder == nullptr || !v8_api::Has(v8_api::SourceMapUrl, v8_api::ScriptSource)) return {};
   napi_value url = v8_api::SourceMapUrl(frame);
-  if (url == nullptr) return {};
+  napi_value source = url == nullptr ? nullptr : v8_api::ScriptSource(frame);
+  if (source == nullptr) return {};
   v8::ProcessMemory memory(getpid());
-  return v8::LocateInlineMap({memory, own_decoder->layout()},
-                             *reinterpret_cast<const v8::Tagged*>(url));
+  return v8::LocateInlineMap({memory, own_decoder->layout()}, ObjectOf(url), ObjectOf(source));
 }
 
 }  // namespace loopwatch::nodejs

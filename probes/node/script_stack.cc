@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "probes/node/js_values.h"
 #include "probes/node/native_call_stack.h"
@@ -29,7 +30,7 @@ std::string_view NameOfCaller(const NodeThread& thread, napi_value (*name_of)(v8
 
 bool CanReadScriptStacks() {
   return v8_api::Has(v8_api::CurrentStackTrace, v8_api::FrameCount, v8_api::FrameAt,
-                     v8_api::FunctionName, v8_api::ScriptName, v8_api::LocationOf,
+                     v8_api::FunctionName, v8_api::ScriptName, v8_api::ScriptId, v8_api::LocationOf,
                      v8_api::IsRunningMicrotasks);
 }
 
@@ -40,14 +41,20 @@ void ReadScriptStack(const NodeThread& thread, int frame_limit, v8::FrameSink& s
   const auto count = static_cast<unsigned>(trace == nullptr ? 0 : v8_api::FrameCount(trace));
   std::array<char, 256> function{};
   std::array<char, 1024> file{};
+  int script_id = -1;
+  abi::InlineMap inline_map;
   for (unsigned i = 0; i < count; ++i) {
     v8_api::StackFrame* const frame = v8_api::FrameAt(trace, thread.isolate, i);
     const v8_api::Location location = v8_api::LocationOf(frame);
+    // Looking for a map takes system calls, and neighbouring frames mostly share their script.
+    if (const int id = v8_api::ScriptId(frame); std::exchange(script_id, id) != id) {
+      inline_map = InlineMapOf(frame);
+    }
     if (!sink.Add({.function = ToText(thread.env, v8_api::FunctionName(frame), function),
                    .file = ToText(thread.env, v8_api::ScriptName(frame), file),
                    .line = CountedFromOne(location.line),
                    .column = CountedFromOne(location.column),
-                   .inline_map = InlineMapOf(frame)})) {
+                   .inline_map = inline_map})) {
       return;
     }
   }

@@ -44,6 +44,8 @@ StackFrame* FrameAt(StackTrace*, Isolate*, unsigned index)
 napi_value FunctionName(StackFrame*) LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame15GetFunctionNameEv");
 napi_value ScriptName(StackFrame*)
     LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame24GetScriptNameOrSourceURLEv");
+int ScriptId(StackFrame*) LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame11GetScriptIdEv");
+napi_value ScriptSource(StackFrame*) LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame15GetScriptSourceEv");
 napi_value SourceMapUrl(StackFrame*)
     LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame25GetScriptSourceMappingURLEv");
 Location LocationOf(StackFrame*) LOOPWATCH_V8_SYMBOL("_ZNK2v810StackFrame11GetLocationEv");

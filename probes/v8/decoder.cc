@@ -249,7 +249,8 @@ Frame Decoder::Describe(const Activation& activation, Tagged function) {
   }
   return {ReadFunctionName(heap_, function, activation.shared_info, function_name_), file,
           place.line, place.column,
-          LocateInlineMap(heap_, heap_.Field(script, kScriptSourceMapUrl))};
+          LocateInlineMap(heap_, heap_.Field(script, kScriptSourceMapUrl),
+                          heap_.Field(script, kScriptSource))};
 }
 
 }  // namespace loopwatch::v8

@@ -15,6 +15,7 @@ using Tagged = std::uint64_t;
 inline constexpr int kWordBytes = 8;
 inline constexpr int kArrayLength = 8;
 inline constexpr int kArrayData = 16;
+inline constexpr int kScriptSource = 8;
 
 constexpr bool IsObject(Tagged value) { return (value & 7) == 1 && value >> 48 == 0; }
 constexpr bool IsSmallInteger(Tagged value) { return static_cast<std::uint32_t>(value) == 0; }

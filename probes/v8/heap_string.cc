@@ -66,6 +66,21 @@ bool AppendFlatText(Memory& memory, const FlatText& text, Utf8Writer& writer) {
   return true;
 }
 
+// V8 takes the last comment wherever it stands, and in the middle of a bundle that is one
+// library's, whose map does not fit the whole.
+bool EndsInDataUrl(const Heap& heap, Tagged source, std::uint32_t url_length) {
+  constexpr std::string_view kStart = "=data:";
+  constexpr std::uint32_t kLineEndUnits = 2;
+  std::optional<FlatText> text = LocateText(heap, source);
+  if (!text || text->length <= Address{url_length} + kLineEndUnits) return false;
+  text->data += Address{text->length - url_length - kLineEndUnits - 1} * text->unit_bytes;
+  text->length = kStart.size() + kLineEndUnits;
+  std::array<char, 32> buffer{};
+  Utf8Writer writer(buffer);
+  return AppendFlatText(heap.memory(), *text, writer) &&
+         writer.text().find(kStart) != std::string_view::npos;
+}
+
 }  // namespace
 
 std::optional<FlatText> LocateText(const Heap& heap, Tagged string) {
@@ -117,13 +132,14 @@ std::string_view ReadString(const Heap& heap, Tagged string, std::span<char> buf
   return writer.text();
 }
 
-abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url) {
+abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url, Tagged source) {
   constexpr std::array kScheme = {'d', 'a', 't', 'a', ':'};
   if (heap.Field<std::array<char, kScheme.size()>>(url, kStringFirst) != kScheme) return {};
   const int type = heap.TypeOf(url);
   if (type < 0 || (type & (kRepresentationMask | kOneByteBit)) != (kSequential | kOneByteBit)) {
     return {};
   }
+  if (!EndsInDataUrl(heap, source, StringLength(heap, url))) return {};
   return {FieldAddress(url, kStringHash), heap.Field(url, kStringHash)};
 }
 

@@ -23,7 +23,7 @@ std::optional<FlatText> LocateText(const Heap& heap, Tagged string);
 // As much as fits of any kind of string, as UTF-8. Empty for anything else.
 std::string_view ReadString(const Heap& heap, Tagged string, std::span<char> buffer);
 
-// Where the URL of a script's source map lies, if it holds the map itself.
-abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url);
+// Where the URL of a script's source map lies, if it holds the map itself and ends the source.
+abi::InlineMap LocateInlineMap(const Heap& heap, Tagged url, Tagged source);
 
 }  // namespace loopwatch::v8

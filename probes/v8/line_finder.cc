@@ -5,7 +5,6 @@
 namespace loopwatch::v8 {
 namespace {
 
-constexpr int kScriptSource = 8;
 constexpr int kScriptId = 64;
 constexpr std::uint32_t kMaxSourceLength = 256 << 20;
 constexpr std::size_t kSourceChunkBytes = 4096;

@@ -298,6 +298,18 @@ def test_an_inline_map_outlasts_its_rebuilt_file(node, tmp_path):
     assert (culprit["file"], culprit["line"]) == (str(billing), marked_line(billing, "scoreOrder"))
 
 
+def test_an_inline_map_in_the_middle_of_a_script_is_not_the_scripts(node, tmp_path):
+    script = tmp_path / "joined.cjs"
+    script.write_text(f"""function hang() {{ for (;;); }}
+        //# sourceMappingURL={INLINE}
+        console.log(JSON.stringify({{ ready: process.pid }}));
+        process.stdin.on('data', hang);""")
+    with run_watched([node, script]) as (target, api):
+        target.go()
+        culprit = api.wait_for_stall("ongoing", culprit=True)["culprit"]
+    assert (culprit["file"], culprit["line"]) == (str(script), 1)
+
+
 @pytest.mark.sanitize
 def test_a_map_that_has_left_its_place_in_memory_gives_no_line(tmp_path):
     script = write_script(tmp_path, PLAIN)
