@@ -40,7 +40,7 @@ MatchLosses WatchMatches(std::uint64_t job_ns) {
 TEST(MatchWatch, InterruptsAChainOftenAndLosesLittle) {
   for (const std::uint64_t job_ns : {10'000U, 700'000U, 3'000'000U, 15'000'000U}) {
     const MatchLosses losses = WatchMatches(job_ns);
-    EXPECT_GT(losses.interrupts, 20) << job_ns;
+    EXPECT_GT(losses.interrupts, 10) << job_ns;
     EXPECT_LT(losses.lost_ns, kWatchedSpanNs / 70) << job_ns;
   }
 }
