@@ -1,8 +1,12 @@
 """Which loops of a Node.js service are found, what they are called, and when start-up ends."""
 
+import os
+
 import pytest
 from harness import (
+    LOOPWATCH,
     PROBES,
+    Api,
     node_binary,
     probe_environment,
     run_agent,
@@ -145,8 +149,42 @@ def test_a_stuck_loop_finds_an_agent_that_comes_later(node, tmp_path):
                 assert names(api) == [("blocks.cjs", "main")]
 
 
+WAITS = "console.log(JSON.stringify({ ready: process.pid })); process.stdin.resume()"
+
+
 def test_script_text_and_arguments_stay_out_of_names(node):
-    script = "console.log(JSON.stringify({ ready: process.pid })); process.stdin.resume()"
     twice = ["--require", PROBES / "register.cjs"]
-    with run_watched([node, *twice, "-e", script, "secret"]) as (_, api):
+    with run_watched([node, *twice, "-e", WAITS, "secret"]) as (_, api):
         assert names(api) == [("node", "main")]
+
+
+def test_the_test_runner_leaves_a_files_name_to_its_child(node, tmp_path):
+    (tmp_path / "a.test.cjs").write_text("setInterval(() => {}, 1000)")
+    api = Api()
+    launcher = [LOOPWATCH, "run", "--listen", api.address, "--"]
+    with start_target([*launcher, node, "--test", tmp_path / "a.test.cjs"]):
+        wait_for("both names", lambda: names(api) == [("a.test.cjs", "main"), ("node", "main")])
+
+
+def test_watch_mode_reports_the_lines_of_the_edited_script(node, tmp_path):
+    script = tmp_path / "app.cjs"
+    script.write_text(f"{WAITS}; setInterval(() => {{}}, 1000)")
+    with run_watched([node, "--watch-path", tmp_path, script]) as (target, api):
+        script.write_text("\n\nsetTimeout(function hang() { for (;;); })")
+        stall = api.wait_for_stall("ongoing", culprit=True)
+    assert stall["pid"] != target.pid
+    assert place_of(stall["culprit"]) == ("hang", str(script), 3)
+
+
+@pytest.mark.parametrize(
+    ("container", "variables"),
+    [
+        ("ProcessContainerFork.js", {"pm_exec_path": "/app/shop.js"}),
+        ("ProcessContainer.js", {"pm2_env": '{"pm_id":0,"pm_exec_path":"/app/shop.js"}'}),
+    ],
+    ids=["fork", "cluster"],
+)
+def test_a_program_started_as_pm2_does_has_its_own_name(node, tmp_path, container, variables):
+    (tmp_path / container).write_text(WAITS)
+    with run_watched([node, tmp_path / container], env=os.environ | variables) as (_, api):
+        assert names(api) == [("shop.js", "main")]

@@ -30,11 +30,22 @@
 /** @type {NodeJS.Process & { _tickCallback?: Function, _rawDebug(text: string): void }} */
 const nodeProcess = /** @type {any} */ (process);
 
-/** Without an entry file, `argv[1]` is the user's data. */
-function scriptName() {
-  const evaluates = process.execArgv.some((flag) => /^(-e|-pe?|--eval|--print)(=|$)/.test(flag));
+// With these, `argv[1]` is the user's data, or a test file that a child will run.
+const RUNS_NO_SCRIPT = /^(-e|-pe?|--eval|--print|--test)(=|$)/;
+
+/** PM2 runs every program through a script of its own. Its cluster mode passes JSON. */
+function entryFile() {
   const file = process.argv[1];
-  if (evaluates || !file || file === '-') return 'node';
+  if (!/\/ProcessContainer(Fork)?\.js$/.test(file)) return file;
+  const inCluster = /"pm_exec_path":"([^"]+)"/.exec(process.env.pm2_env || '');
+  return inCluster ? inCluster[1] : process.env.pm_exec_path || file;
+}
+
+function scriptName() {
+  const file = entryFile();
+  if (!file || file === '-' || process.execArgv.some((flag) => RUNS_NO_SCRIPT.test(flag))) {
+    return 'node';
+  }
   return file.slice(file.lastIndexOf('/') + 1).replace(/^(np[mx])-cli\.js$/, '$1') || 'node';
 }
 
