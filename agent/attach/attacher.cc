@@ -2,7 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include <algorithm>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -102,9 +101,11 @@ class Attacher::Parts {
   }
 
   void Follow(const std::vector<ProcessScan::Selected>& selected, Processes& processes) {
-    std::erase_if(processes, [&](const auto& entry) {
-      return std::ranges::count(selected, entry.first, &ProcessScan::Selected::directory) == 0;
-    });
+    Processes still_selected;
+    for (const auto& process : selected) {
+      still_selected.insert(processes.extract(process.directory));
+    }
+    processes = std::move(still_selected);
     std::string fault;
     for (const auto& [pid, directory] : selected) {
       if (processes.size() >= kMaxSelectedProcesses && !processes.contains(directory)) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <string_view>
 
 #include "agent/stack/mapped_file.h"
+#include "agent/stack/shared_files.h"
 
 namespace loopwatch::attach {
 namespace {
@@ -17,6 +19,21 @@ bool IsWantedSymbol(std::string_view name) {
   return name.starts_with("v8dbg_") || name.starts_with("_ZN2v88internal7Version") ||
          name == kNodeMark || name == kRawSyscall ||
          std::ranges::find(kPollFunctions, name) != kPollFunctions.end();
+}
+
+// Searching Node's symbols takes megabytes for a moment, so files are searched one at a time, and
+// each once for all the processes that run it.
+std::shared_ptr<const SymbolsByName> WantedSymbolsOf(const stack::ElfFile& file) {
+  static std::mutex mutex;
+  static stack::SharedFiles<SymbolsByName> searched;
+  const std::lock_guard lock(mutex);
+  return searched.Get(file.file().identity(), [&file] {
+    auto symbols = std::make_shared<SymbolsByName>();
+    for (const stack::Symbol& symbol : stack::FindSymbols(file, IsWantedSymbol)) {
+      symbols->emplace(symbol.name, symbol);
+    }
+    return symbols;
+  });
 }
 
 std::string_view FileNameOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -44,24 +61,26 @@ Program::Program(const Target& target, const std::vector<stack::Mapping>& mappin
     const auto first_address = file ? file->AddressOfOffset(0) : std::nullopt;
     if (!first_address) continue;
     is_go_ = is_go_ || file->Section(".go.buildinfo") != nullptr;
-    for (stack::Symbol& symbol : stack::FindSymbols(*file, IsWantedSymbol)) {
-      symbol.address += mapping.begin - *first_address;
-      // The C library's function is the one that a wrapper of the same name ends up in.
-      if (IsLibc(name) || !symbols_.contains(symbol.name)) symbols_[symbol.name] = symbol;
-    }
+    // The C library's function is the one that a wrapper of the same name ends up in.
+    files_.insert(IsLibc(name) ? files_.begin() : files_.end(),
+                  {WantedSymbolsOf(*file), mapping.begin - *first_address});
   }
+  is_node_ = ExtentOf(kNodeMark).begin != 0;
 }
 
-Address Program::Find(const char* name) {
-  const auto symbol = symbols_.find(name);
-  return symbol == symbols_.end() ? 0 : symbol->second.address;
+Program::Extent Program::ExtentOf(const char* name) const {
+  for (const auto& [symbols, bias] : files_) {
+    const auto symbol = symbols->find(name);
+    if (symbol != symbols->end()) return {symbol->second.address + bias, symbol->second.size};
+  }
+  return {};
 }
 
-bool Program::IsNode() const { return symbols_.contains(kNodeMark); }
+Address Program::Find(const char* name) { return ExtentOf(name).begin; }
 
 bool Program::IsInside(const char* function, Address address) const {
-  const auto symbol = symbols_.find(function);
-  return symbol != symbols_.end() && address - symbol->second.address < symbol->second.size;
+  const Extent extent = ExtentOf(function);
+  return address - extent.begin < extent.size;
 }
 
 bool Program::IsExecutable(const stack::Mapping& mapping) const {
@@ -76,9 +95,7 @@ bool Program::MayHoldLibuv(const stack::Mapping& mapping) const {
 std::vector<Address> Program::PollFunctions() const {
   std::vector<Address> functions;
   for (const char* name : kPollFunctions) {
-    if (const auto symbol = symbols_.find(name); symbol != symbols_.end()) {
-      functions.push_back(symbol->second.address);
-    }
+    if (const Address function = ExtentOf(name).begin) functions.push_back(function);
   }
   return functions;
 }
@@ -87,8 +104,8 @@ std::vector<Address> Program::PollSites(std::optional<Address> wait_pc) const {
   std::vector<Address> sites = PollFunctions();
   if (!wait_pc) {
     // Until the program shows how it polls, any raw system call may be a poll.
-    const auto raw = symbols_.find(kRawSyscall);
-    if (!sites.empty() && raw != symbols_.end()) sites.push_back(raw->second.address);
+    const Address raw = ExtentOf(kRawSyscall).begin;
+    if (!sites.empty() && raw != 0) sites.push_back(raw);
   } else if (stack::FindMapping(libc_, *wait_pc) == nullptr || IsInside(kRawSyscall, *wait_pc)) {
     // Elsewhere in the C library, the instruction may serve every blocking call.
     sites.push_back(*wait_pc);

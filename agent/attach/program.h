@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 
 namespace loopwatch::attach {
 
+using SymbolsByName = std::map<std::string, stack::Symbol, std::less<>>;
+
 // What attach needs of the symbols of a process's executable, its C library and Node's library.
 // A stripped file still exports them.
 class Program final : public v8::Symbols {
@@ -21,7 +24,7 @@ class Program final : public v8::Symbols {
 
   Address Find(const char* name) override;
 
-  [[nodiscard]] bool IsNode() const;
+  [[nodiscard]] bool IsNode() const { return is_node_; }
   // Go's scheduler polls from any thread and runs on while one blocks, so it has no loop to stall.
   [[nodiscard]] bool IsGo() const { return is_go_; }
 
@@ -34,12 +37,24 @@ class Program final : public v8::Symbols {
   [[nodiscard]] std::vector<Address> PollSites(std::optional<Address> wait_pc) const;
 
  private:
+  struct LoadedFile {
+    std::shared_ptr<const SymbolsByName> symbols;
+    Address bias = 0;  // From the file's addresses to those in memory.
+  };
+  struct Extent {
+    Address begin = 0;
+    Address size = 0;
+  };
+
+  // Empty for a symbol that no file has.
+  [[nodiscard]] Extent ExtentOf(const char* name) const;
   [[nodiscard]] bool IsExecutable(const stack::Mapping& mapping) const;
   [[nodiscard]] bool IsInside(const char* function, Address address) const;
 
   std::string executable_;
-  std::map<std::string, stack::Symbol, std::less<>> symbols_;  // At their addresses in memory.
+  std::vector<LoadedFile> files_;
   std::vector<stack::Mapping> libc_;
+  bool is_node_ = false;
   bool is_go_ = false;
 };
 

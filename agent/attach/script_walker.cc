@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "agent/base/clock.h"
 #include "agent/stack/unwinder.h"
@@ -12,6 +13,22 @@ namespace {
 // The DWARF numbers of r12 and r9.
 constexpr std::size_t kBytecodeRegister = 12;
 constexpr std::size_t kBytecodeOffsetRegister = 9;
+
+// Node's call frame information is 3 MiB, so all processes share it. They unwind one at a time.
+struct SharedModules {
+  std::mutex mutex;
+  stack::SharedFiles<stack::Module> files;
+};
+
+SharedModules& ModulesOfAllProcesses() {
+  static SharedModules modules;
+  return modules;
+}
+
+stack::Unwound UnwindInTurn(stack::AddressSpace& space, const MachineState& machine) {
+  const std::lock_guard lock(ModulesOfAllProcesses().mutex);
+  return stack::Unwind(space, machine);
+}
 
 bool KeepIfComplete(v8::WalkResult result, v8::SampleFrames& frames) {
   if (result != v8::WalkResult::kComplete) frames.Clear();
@@ -39,7 +56,7 @@ std::unique_ptr<ScriptWalker> ScriptWalker::Create(Target& target, Program& prog
 }
 
 ScriptWalker::ScriptWalker(Target& target)
-    : memory_(target), space_(target.directory(), modules_) {}
+    : memory_(target), space_(target.directory(), ModulesOfAllProcesses().files) {}
 
 bool ScriptWalker::WalkInNativeCall(Address isolate, v8::SampleFrames& frames) {
   frames.Clear();
@@ -49,7 +66,7 @@ bool ScriptWalker::WalkInNativeCall(Address isolate, v8::SampleFrames& frames) {
 bool ScriptWalker::WalkFrom(const MachineState& machine, v8::SampleFrames& frames) {
   frames.Clear();
   space_.Refresh(Now(), machine.pc);
-  const stack::Unwound native = stack::Unwind(space_, machine);
+  const stack::Unwound native = UnwindInTurn(space_, machine);
   const stack::NativeFrame& frame = native.frames.back();
   const std::optional<Address> fp = frame.registers[stack::kFramePointerRegister];
   if (!native.left_native_code || !fp) return false;

@@ -42,7 +42,6 @@ class ScriptWalker {
 
   Overlay memory_;
   v8::Decoder decoder_{memory_};
-  stack::SharedFiles<stack::Module> modules_;
   stack::AddressSpace space_;
 };
 
