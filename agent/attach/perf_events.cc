@@ -38,6 +38,7 @@ constexpr std::uint64_t kBreakpointLength = sizeof(long);
 constexpr std::size_t kRingBytes = std::size_t{64} << 10;
 constexpr std::uint32_t kSampledStackBytes = 62 << 10;
 constexpr std::uint64_t kSampleAfterNs = 50'000;
+constexpr unsigned kQuestionsPerFullRead = 32;
 
 // What follows the header of a sample.
 struct SampleBody {
@@ -58,13 +59,11 @@ UniqueFd OpenPerfEvent(perf_event_attr attributes, std::uint32_t tid) {
       syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-UniqueFd OpenPerfEventOn(const Target& target, const perf_event_attr& attributes,
-                         std::uint32_t tid) {
-  UniqueFd event = OpenPerfEvent(attributes, tid);
-  if (!event || target.HasThread(tid)) return event;
-  // The id had passed to a thread of another process.
+// Checked after opening an event, since the id may have passed to a thread of another process.
+bool IsStillOwnThread(const Target& target, std::uint32_t tid) {
+  if (target.HasThread(tid)) return true;
   errno = ESRCH;
-  return {};
+  return false;
 }
 
 perf_event_attr BreakpointAt(Address site) {
@@ -115,10 +114,11 @@ std::optional<Tripwire> Tripwire::Open(const Target& target, std::uint32_t tid,
   static const bool are_dead = BreakpointsAreDead();
   errno = EOPNOTSUPP;
   if (are_dead || sites.empty() || sites.size() > kMaxSites) return std::nullopt;
-  Tripwire wire(target, tid);
+  Tripwire wire(tid);
   for (const Address site : sites) {
     if (!wire.Arm(wire.breakpoints_.emplace_back(Breakpoint{site}))) return std::nullopt;
   }
+  if (!IsStillOwnThread(target, tid)) return std::nullopt;
   return wire;
 }
 
@@ -126,19 +126,31 @@ std::optional<Tripwire> Tripwire::Open(const Target& target, std::uint32_t tid,
 bool Tripwire::Arm(Breakpoint& breakpoint) const {
   // The old one first gives back its debug register.
   breakpoint.event = UniqueFd();
-  UniqueFd event = OpenPerfEventOn(*target_, BreakpointAt(breakpoint.site), tid_);
+  UniqueFd event = OpenPerfEvent(BreakpointAt(breakpoint.site), tid_);
   if (!event || ioctl(event.get(), PERF_EVENT_IOC_REFRESH, 1) != 0) return false;
   breakpoint.event = std::move(event);
   return true;
 }
 
-// Each read interrupts the thread's CPU, so the breakpoint that fired last is asked first.
+bool Tripwire::RearmIfFired(Breakpoint& breakpoint) const {
+  breakpoint.had_fired = !IsUntouched(breakpoint.event);
+  if (breakpoint.had_fired) Arm(breakpoint);
+  return breakpoint.had_fired;
+}
+
+// Reading an untouched breakpoint interrupts the thread's CPU, so those that the loop does not use
+// are read only if the others are quiet, and now and then: one that stayed spent would hide the
+// start of a stall.
 bool Tripwire::StayedQuiet() {
-  const auto spent = std::ranges::find_if_not(breakpoints_, IsUntouched, &Breakpoint::event);
-  if (spent == breakpoints_.end()) return true;
-  Arm(*spent);
-  std::iter_swap(breakpoints_.begin(), spent);
-  return false;
+  const bool reads_all = questions_++ % kQuestionsPerFullRead == 0;
+  const auto unused = std::ranges::partition(breakpoints_, &Breakpoint::had_fired);
+  bool fired = false;
+  for (Breakpoint& used : std::span(breakpoints_.begin(), unused.begin())) {
+    fired = RearmIfFired(used) || fired;
+  }
+  if (fired && !reads_all) return false;
+  for (Breakpoint& other : unused) fired = RearmIfFired(other) || fired;
+  return !fired;
 }
 
 std::unique_ptr<PerfSampler> PerfSampler::Open(const Target& target, std::uint32_t tid) {
@@ -148,8 +160,8 @@ std::unique_ptr<PerfSampler> PerfSampler::Open(const Target& target, std::uint32
   attributes.sample_regs_user = kSampledRegisters;
   attributes.sample_stack_user = kSampledStackBytes;
   attributes.wakeup_events = 1;
-  UniqueFd event = OpenPerfEventOn(target, attributes, tid);
-  if (!event) return nullptr;
+  UniqueFd event = OpenPerfEvent(attributes, tid);
+  if (!event || !IsStillOwnThread(target, tid)) return nullptr;
   const std::size_t size = static_cast<std::size_t>(getpagesize()) + kRingBytes;
   void* const ring = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
   if (ring == MAP_FAILED) return nullptr;

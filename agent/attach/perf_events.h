@@ -30,20 +30,23 @@ class Tripwire {
   static std::optional<Tripwire> Open(const Target& target, std::uint32_t tid,
                                       std::span<const Address> sites);
 
-  // Whether it has been untouched since it was opened or last asked. It is armed again afterwards.
+  // Whether it has been untouched since it was opened or last asked. It is armed again afterwards,
+  // by the thread's id: ask only just after seeing the thread alive.
   bool StayedQuiet();
 
  private:
   struct Breakpoint {
     Address site;
     UniqueFd event;
+    bool had_fired = false;  // When it was last read.
   };
 
-  Tripwire(const Target& target, std::uint32_t tid) : target_(&target), tid_(tid) {}
+  explicit Tripwire(std::uint32_t tid) : tid_(tid) {}
+  bool RearmIfFired(Breakpoint& breakpoint) const;
   bool Arm(Breakpoint& breakpoint) const;
 
-  const Target* target_;
   std::uint32_t tid_;
+  unsigned questions_ = 0;
   std::vector<Breakpoint> breakpoints_;
 };
 
