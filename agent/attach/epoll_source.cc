@@ -49,15 +49,18 @@ std::optional<Progress> EpollSource::Look(Duration /*threshold*/) {
     }
   }
   if (waiter != nullptr) {
-    const bool held = waiter->files.Stat().value_or(TaskStat{}).IsHeld();
+    const bool held = waiter->files.State() == Liveness::kHeld;
     sighting.state = held ? EpollSighting::State::kStoppedInPoll : EpollSighting::State::kWaiting;
     NoteWaiting(*waiter, sighting.at);
-  } else if (const auto first = std::ranges::find_if(threads_, &Watched::polls);
-             first != threads_.end() &&
-             std::ranges::count(threads_, tid_, [](auto& x) { return x.files.tid(); }) == 0) {
-    tid_ = first->files.tid();
+  } else if (!Watches(tid_)) {
+    const auto poller = std::ranges::find_if(threads_, &Watched::polls);
+    if (poller != threads_.end()) tid_ = poller->files.tid();
   }
   return tracker_.Step(sighting);
+}
+
+bool EpollSource::Watches(std::uint32_t tid) const {
+  return std::ranges::any_of(threads_, [tid](const Watched& x) { return x.files.tid() == tid; });
 }
 
 // Also forgets the threads that have exited or belong to another loop.
@@ -128,7 +131,7 @@ bool EpollSource::Recruit(Instant now) {
   if (other_loops_threads_.size() > kMaxOtherLoopsThreads) other_loops_threads_.clear();
   bool watchable = true;
   for (const std::uint32_t tid : target_.Threads()) {
-    if (std::ranges::count(threads_, tid, [](auto& x) { return x.files.tid(); }) != 0) continue;
+    if (Watches(tid)) continue;
     const std::string syscall = ReadSyscall(*target_.directory(), tid);
     const auto call = collect::ParseSyscall(syscall);
     const auto waits_on = call ? EpollWaitedOn(*call) : std::nullopt;

@@ -38,6 +38,7 @@ class EpollSource final : public LoopSource {
     std::optional<Tripwire> wire;
   };
 
+  [[nodiscard]] bool Watches(std::uint32_t tid) const;
   Watched* FindWaiter();
   bool WaitsHere(Watched& thread);
   void NoteWaiting(const Watched& waiter, Instant now);

@@ -24,9 +24,9 @@ std::optional<Progress> LibuvSource::Look(Duration threshold) {
   if (!reading) return std::nullopt;
   // The thread's state costs as much to read as the loop, and stops are rare and long.
   if (stopped_ || ++looks_ % 2 == 0) {
-    const std::optional<TaskStat> stat = thread_.Stat();
-    if (!stat) return std::nullopt;
-    stopped_ = reading->waiting_since && stat->IsHeld();
+    const Liveness state = thread_.State();
+    if (state == Liveness::kExited) return std::nullopt;
+    stopped_ = reading->waiting_since && state == Liveness::kHeld;
   }
   reading->stopped = stopped_;
   return tracker_.Step(*reading, threshold);

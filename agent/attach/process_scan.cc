@@ -61,7 +61,7 @@ void ProcessScan::Examine(std::uint32_t pid, Known& known,
   std::shared_ptr<const ProcDir> kept = std::exchange(known.directory, nullptr);
   std::optional<ProcDir> directory = ProcDir::Open(static_cast<int>(pid));
   const auto stat = directory ? ParseTaskStat(directory->Read("stat").value_or("")) : std::nullopt;
-  if (!stat || stat->HasExited()) return;
+  if (!stat || stat->liveness == Liveness::kExited) return;
   if (stat->start_ticks != known.start_ticks) {
     known = {.start_ticks = stat->start_ticks};
     kept.reset();

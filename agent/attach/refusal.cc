@@ -35,6 +35,9 @@ std::shared_ptr<const ProcDir> OpenProcess(int pid, std::string& fault) {
   const std::string group = ReadStatusField(*directory, static_cast<std::uint32_t>(pid), "Tgid:");
   if (!IsAlive(*directory)) {
     fault = "it has exited";
+    if (NumberedEntries(directory->fd(), "task").size() > 1) {
+      fault += ", or its main thread has, after which only a probe can watch it";
+    }
   } else if (group != std::to_string(pid)) {
     fault = "it is a thread; attach to its process, " + group;
   } else if (pid == getpid()) {
@@ -70,7 +73,7 @@ bool IsAlive(const ProcDir& process) {
   const std::optional<std::string> text = process.Read("stat");
   if (!text) return errno != ESRCH && errno != ENOENT;
   const std::optional<TaskStat> stat = ParseTaskStat(*text);
-  return stat && !stat->HasExited();
+  return stat && stat->liveness != Liveness::kExited;
 }
 
 // A launcher such as npm or nginx's master is easily taken for the server that it started.

@@ -11,16 +11,16 @@
 
 namespace loopwatch::attach {
 
+// A poll's own sleep is interruptible, so a thread that is held in one is stopped, traced or
+// frozen.
+enum class Liveness { kFree, kHeld, kExited };
+
 // The fields of a stat file in /proc that attach uses.
 struct TaskStat {
-  char state = 0;
+  Liveness liveness = Liveness::kFree;
   std::uint32_t parent = 0;
   std::uint64_t start_ticks = 0;  // With the pid, it names a process for good.
   std::uint64_t stack_start = 0;
-
-  [[nodiscard]] bool HasExited() const { return state == 'Z' || state == 'X'; }
-  // For a thread inside its poll, whose own sleep is interruptible: stopped, traced or frozen.
-  [[nodiscard]] bool IsHeld() const { return state == 'T' || state == 't' || state == 'D'; }
 };
 
 std::optional<TaskStat> ParseTaskStat(std::string_view stat);
@@ -34,8 +34,7 @@ class ThreadFiles {
  public:
   ThreadFiles(const ProcDir& process, std::uint32_t tid);
 
-  // Nothing once the thread has exited.
-  [[nodiscard]] std::optional<TaskStat> Stat() const;
+  [[nodiscard]] Liveness State() const;
   // The text for collect::ParseSyscall; empty once the thread has exited.
   [[nodiscard]] std::string Syscall() const;
   // Changes whenever the thread gets a CPU; empty on a kernel that does not say.

@@ -140,3 +140,11 @@ def test_a_thread_and_a_process_that_has_exited_are_refused(node):
         target.process.kill()
         wait_for("zombie", lambda: state_of(target.pid) == "Z")
         assert "it has exited" in once(target.pid).stderr
+
+
+def test_a_process_that_outlives_its_main_thread_is_not_called_gone():
+    script = "import ctypes, threading; threading.Thread(target=input).start()\n"
+    script += "ctypes.CDLL(None).pthread_exit(0)"
+    with spawn([sys.executable, "-c", script], stdin=subprocess.PIPE) as target:
+        wait_for("end of the main thread", lambda: state_of(target.pid) == "Z")
+        assert "or its main thread has" in once(target.pid).stderr

@@ -67,7 +67,7 @@ TEST(TaskStat, IsNotFooledByAThreadsName) {
   const auto stat =
       ParseTaskStat("7 (a) T 1 (b) S 4 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 99 0 0 0 1 2 4096 0 0")
           .value_or(TaskStat{});
-  EXPECT_EQ(stat.state, 'S');
+  EXPECT_EQ(stat.liveness, Liveness::kFree);
   EXPECT_EQ(stat.parent, 4U);
   EXPECT_EQ(stat.start_ticks, 99U);
   EXPECT_EQ(stat.stack_start, 4096U);
