@@ -56,6 +56,7 @@ std::optional<Progress> EpollSource::Look(Duration /*threshold*/) {
     const auto poller = std::ranges::find_if(threads_, &Watched::polls);
     if (poller != threads_.end()) tid_ = poller->files.tid();
   }
+  sighting.done = Now();
   return tracker_.Step(sighting);
 }
 

@@ -4,11 +4,13 @@
 
 namespace loopwatch::attach {
 
-Progress EpollTracker::Step(const EpollSighting& now) {
+Progress EpollTracker::Step(EpollSighting now) {
   using State = EpollSighting::State;
-  Progress progress{.at = now.at, .in_poll = now.state == State::kStoppedInPoll};
-  const bool unchanged =
-      busy_since_ && now.state == before_->state && (progress.in_poll || now.unturned);
+  const bool is_stopped = now.state == State::kStoppedInPoll;
+  const bool unchanged = busy_since_ && now.state == before_->state && (is_stopped || now.unturned);
+  // A proof holds from the end of one look to the start of another: the loop may turn during both.
+  if (!unchanged) now.at = now.done;
+  Progress progress{.at = now.at, .in_poll = is_stopped};
   if (unchanged) {
     if (from_first_look_ && !is_span_) {
       busy_since_ = std::min(*busy_since_, now.begun_by.value_or(*busy_since_));

@@ -10,6 +10,7 @@ struct EpollSighting {
   enum class State { kWaiting, kStoppedInPoll, kOutsidePoll };
 
   Instant at;
+  Instant done;  // Much later than `at` if the agent lost its CPU meanwhile.
   State state = State::kWaiting;
   bool unturned = false;            // There is proof that no poll began since the last look.
   std::optional<Instant> begun_by;  // Where the loop keeps a time: its span is at least this old.
@@ -19,7 +20,7 @@ struct EpollSighting {
 // the loop is busy: it takes proof that it did not turn in between to make a span.
 class EpollTracker {
  public:
-  Progress Step(const EpollSighting& now);
+  Progress Step(EpollSighting now);
 
  private:
   std::optional<EpollSighting> before_;

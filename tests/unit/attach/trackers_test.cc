@@ -137,7 +137,7 @@ TEST(EpollTracker, FindsEachStallAndNothingElse) {
       std::uint64_t turns = 0;
       const Watching watching(loop.end() - 500ms, chance, [&](Instant at) {
         const LibuvReading truth = loop.At(at);
-        return tracker.Step({at, truth.waiting_since ? State::kWaiting : State::kOutsidePoll,
+        return tracker.Step({at, at, truth.waiting_since ? State::kWaiting : State::kOutsidePoll,
                              std::exchange(turns, truth.turns) == truth.turns && has_proof});
       });
       ASSERT_EQ(watching.Stalls().size(), has_proof ? stalls.size() : 0);
@@ -146,6 +146,18 @@ TEST(EpollTracker, FindsEachStallAndNothingElse) {
       }
       EXPECT_NEAR(Seconds(watching.Busy()), Seconds(loop.busy()), 0.15 * Seconds(loop.busy()));
     }
+  }
+}
+
+TEST(EpollTracker, TheTimeThatALookTookIsNoStall) {
+  constexpr auto kBusy = EpollSighting::State::kOutsidePoll;
+  for (const bool is_first_look : {true, false}) {
+    EpollTracker tracker;
+    if (!is_first_look) tracker.Step({kZero - 42ms, kZero - 42ms, kBusy});
+    // The breakpoint was armed only at the end, and the next look is overdue by then.
+    tracker.Step({kZero, kZero + 500ms, kBusy});
+    const Progress next = tracker.Step({kZero + 501ms, kZero + 900ms, kBusy, /*unturned=*/true});
+    EXPECT_LE(next.at - next.since.value_or(kZero), 1ms + kLongestGuess);
   }
 }
 
