@@ -83,10 +83,11 @@ void AttachedLoop::FindEnvironment() {
   if (tools_.walker == nullptr || environment_) return;
   const auto found = NodeEnvironment::Find(tools_.target, tools_.walker->release(), libuv_loop_);
   // A loop that has polled has been set up, so what is not there now never will be.
-  if (record_->pulse.startup_end_ns != 0) {
-    if (!found || !found->HasJobQueues()) ReportMissing(abi::kMissingQueueCounters);
-    if (!found) ReportMissing(abi::kMissingGcTime);
-    if (!found) ReportMissing(abi::kMissingNativeCallStacks);
+  if (!found && record_->pulse.startup_end_ns == 0) return;
+  if (!found || !found->HasJobQueues()) ReportMissing(abi::kMissingQueueCounters);
+  if (!found) {
+    ReportMissing(abi::kMissingGcTime);
+    ReportMissing(abi::kMissingNativeCallStacks);
   }
   const std::lock_guard lock(mutex_);
   environment_ = found;
