@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -86,10 +87,12 @@ LogEntry VerdictOnTurningLoop(const LoopReport& loop) {
   return entry;
 }
 
-LogEntry VerdictOn(const LoopReport& loop, std::vector<Stall> stalls) {
-  std::erase_if(stalls,
-                [&](const Stall& x) { return x.process != loop.process || x.loop != loop.loop; });
-  return stalls.empty() ? VerdictOnTurningLoop(loop) : VerdictOnStalls(stalls);
+LogEntry VerdictOn(const LoopReport& loop, const std::vector<Stall>& stalls) {
+  std::vector<Stall> own;
+  std::ranges::copy_if(stalls, std::back_inserter(own), [&](const Stall& x) {
+    return x.process == loop.process && x.loop == loop.loop;
+  });
+  return own.empty() ? VerdictOnTurningLoop(loop) : VerdictOnStalls(own);
 }
 
 }  // namespace
@@ -127,8 +130,11 @@ int AttachOnce(const std::vector<int>& pids, Settings settings, bool ptrace) {
   };
   std::vector<int> attached;
   for (const int pid : pids) {
-    const std::optional<std::string> refusal = attacher.Attach(pid);
-    refusal ? refuse(*refusal) : attached.push_back(pid);
+    if (const std::optional<std::string> refusal = attacher.Attach(pid)) {
+      refuse(*refusal);
+    } else {
+      attached.push_back(pid);
+    }
   }
   if (attached.empty()) return EXIT_FAILURE;
 
