@@ -1,31 +1,169 @@
-"""The cost of `loopwatch attach` and its error in a stall's length, on an idle and a busy loop."""
+"""What `loopwatch attach` costs, and how far off a stall's length is, on each kind of loop."""
 
+import os
 import random
+import socket
 import subprocess
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
 
 import harness
 
 import usage
-from results import Budget, Results, Table, figure
-from watching import ATTACH, NONE, Watched, node_workload, watch
+from results import Budget, Figure, Results, Table, figure
+from sections.throughput import Service, echo_server, redis, under_load
+from watching import ATTACH, NONE, Watched, node_workload, program, watch
 
 SAMPLING_PERIOD_MS = 42
+CPU_BUDGET = 0.3, "% of a core"
+FOR_GOOD_MS = 600_000
+FLOORS = ("Waking up", "And reading where the thread is", "And arming one breakpoint")
+
+# Holds the loop for about that many milliseconds, and returns for how many seconds it did.
+Block = Callable[[float], float]
+Case = tuple[Watched, Block | None]
 
 
-def length_errors(watched: Watched, count: int) -> list[float]:
+@contextmanager
+def node_loop(saturated: bool) -> Iterator[Case]:
+    def block(milliseconds: float) -> float:
+        times = watched.ask(f"block {milliseconds}")
+        return float(times["ended"] - times["began"])
+
+    with watch(ATTACH, node_workload("echo")) as watched:
+        watched.wait_until_listed()
+        if saturated:
+            watched.ask("saturate")
+        yield watched, block
+
+
+@contextmanager
+def native_server(service: Service, saturated: bool) -> Iterator[Watched]:
+    with under_load(service, ATTACH) as (watched, load):
+        # As in real use, the agent may run on any CPU.
+        for thread in Path(f"/proc/{watched.monitor_pids[0]}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), os.sched_getaffinity(0))
+        if saturated:
+            load.go(FOR_GOOD_MS)
+        yield watched
+
+
+def counting_to(steps: int) -> str:
+    return f'EVAL "for i = 1, {steps} do end" 0\r\n'
+
+
+@contextmanager
+def redis_loop(saturated: bool) -> Iterator[Case]:
+    """Each request is a script, so that the server is busy rather than its client."""
+    clients = []
+
+    @contextmanager
+    def start(monitor: str) -> Iterator[tuple[Watched, int]]:
+        with redis(monitor) as (watched, port):
+            connect = partial(socket.create_connection, ("127.0.0.1", port))
+            with harness.wait_for("Redis", connect) as client:
+                clients.append(client)
+                yield watched, port
+
+    def seconds_for(steps: int) -> float:
+        began = time.monotonic()
+        clients[0].sendall(counting_to(steps).encode())
+        clients[0].recv(64)
+        return time.monotonic() - began
+
+    with native_server(Service("Redis", start, counting_to(2000), 50, ()), saturated) as watched:
+        steps_per_ms = 5000 / min(seconds_for(5_000_000) for _ in range(3))
+        yield watched, lambda milliseconds: seconds_for(round(steps_per_ms * milliseconds))
+
+
+@contextmanager
+def echo_loop() -> Iterator[Case]:
+    with native_server(Service("echo", echo_server, "x" * 64, 50, ()), saturated=True) as watched:
+        yield watched, None
+
+
+CASES = {
+    "Node.js, idle": partial(node_loop, saturated=False),
+    "Node.js, saturated": partial(node_loop, saturated=True),
+    "Redis, idle": partial(redis_loop, saturated=False),
+    "Redis, saturated": partial(redis_loop, saturated=True),
+    "C++ echo, saturated": echo_loop,
+}
+
+
+def length_errors(watched: Watched, block: Block, count: int) -> list[float]:
     """Stalls begin and end at random, so that they do not keep step with the agent's samples."""
     chance = random.Random(1)
     errors = []
     for _ in range(count):
         time.sleep(chance.uniform(0.05, 0.1))
         known = len(watched.api.stalls())
-        block = watched.ask(f"block {chance.uniform(200, 300)}")
+        seconds = block(chance.uniform(200, 300))
         # A request to the agent could make it look sooner than it would by itself.
         time.sleep(0.1)
-        stall = watched.next_stall(known)
-        errors.append(abs(stall["duration_seconds"] - (block["ended"] - block["began"])))
+        errors.append(abs(watched.next_stall(known)["duration_seconds"] - seconds))
     return errors
+
+
+def steady_cpu(agent: list[int], rounds: int) -> Figure:
+    # Attach searches a new process for loops several times in its first second.
+    time.sleep(1)
+    return figure(usage.core_percent(agent, 1.5) for _ in range(rounds))
+
+
+def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
+    columns = ["Loop", "Agent, % of a core", "Agent, MiB", "Error in a stall's length, ms"]
+    table = Table("attach", columns)
+    for name, start in CASES.items():
+        with start() as (watched, block):
+            cpu = steady_cpu(watched.monitor_pids, rounds)
+            memory = figure([usage.resident_mib(watched.monitor_pids)])
+            error = figure(length_errors(watched, block, 2 * rounds + 1), 1000) if block else None
+        table.rows[name] = [cpu, memory, error or ""]
+        budgets.append(Budget.of(f"Attach: CPU, {name}", cpu, *CPU_BUDGET))
+        if error:
+            limit = 2 * SAMPLING_PERIOD_MS
+            budgets.append(Budget.of(f"Attach: stall length, {name}", error, limit, " ms"))
+    return table
+
+
+def measure_floor(rounds: int) -> Table:
+    table = Table("attach-floor", ["A bare program, every 42 ms", "% of a core"])
+    runs = [subprocess.check_output([program("attach_floor")]).split() for _ in range(rounds)]
+    for name, percents in zip(FLOORS, zip(*runs, strict=True), strict=True):
+        table.rows[name] = [figure(map(float, percents))]
+    return table
+
+
+@contextmanager
+def attached_to_many(count: int) -> Iterator[list[int]]:
+    """Yields the pid of one agent that watches that many idle Node.js processes."""
+    api = harness.Api()
+    with ExitStack() as stack:
+        targets = [stack.enter_context(harness.start_target(node_workload())) for _ in range(count)]
+        pids = [target.event("ready") for target in targets]
+        command = [harness.LOOPWATCH, "attach", "--listen", api.address, *pids]
+        agent = stack.enter_context(harness.spawn(command, stderr=subprocess.DEVNULL))
+        harness.wait_for(f"{count} loops", lambda: len(api.loops()) == count, 30, 0.2)
+        yield [agent.pid]
+
+
+def measure_many(rounds: int, budgets: list[Budget]) -> Table:
+    columns = ["Idle Node.js processes", "Agent, % of a core", "Agent, MiB", "At its peak, MiB"]
+    table = Table("attach-many", columns)
+    for count in (10, 100):
+        with attached_to_many(count) as agent:
+            cpu = steady_cpu(agent, rounds)
+            memory = usage.resident_mib(agent), usage.peak_resident_mib(agent)
+        table.rows[str(count)] = [cpu, *(figure([x]) for x in memory)]
+        limit, unit = CPU_BUDGET
+        budgets.append(
+            Budget.of(f"Attach: CPU, {count} processes", cpu, round(limit * count), unit)
+        )
+    return table
 
 
 def seconds_to_verdict() -> float:
@@ -42,25 +180,10 @@ def seconds_to_verdict() -> float:
 
 
 def measure(quick: bool) -> Results:
-    columns = ["Loop", "Agent, % of a core", "Agent, MiB", "Error in a stall's length, ms"]
-    table = Table("attach", columns)
-    budgets = []
-    for state in ("idle", "saturated"):
-        with watch(ATTACH, node_workload("echo")) as watched:
-            watched.wait_until_listed()
-            if state == "saturated":
-                watched.ask("saturate")
-            time.sleep(0.5)
-            agent = watched.monitor_pids
-            cpu = figure(usage.core_percent(agent, 1.5) for _ in range(1 if quick else 5))
-            memory = figure([usage.resident_mib(agent)])
-            error = figure(length_errors(watched, 3 if quick else 11), 1000)
-        table.rows[state] = [cpu, memory, error]
-        budgets += [
-            Budget.of(f"Attach: CPU, {state} loop", cpu, 0.3, "% of a core"),
-            Budget.of(f"Attach: stall length, {state}", error, 2 * SAMPLING_PERIOD_MS, " ms"),
-        ]
+    rounds = 1 if quick else 5
+    budgets: list[Budget] = []
+    tables = [measure_loops(rounds, budgets), measure_floor(rounds), measure_many(rounds, budgets)]
     once = Table("attach-once", ["Command", "Until the verdict, ms"])
     verdicts = (seconds_to_verdict() for _ in range(1 if quick else 3))
     once.rows["`loopwatch attach --once` on a stuck loop"] = [figure(verdicts, 1000)]
-    return Results([table, once], budgets)
+    return Results([*tables, once], budgets)
