@@ -20,8 +20,8 @@ class Figure:
 
     @property
     def margin(self) -> float:
-        """Half the median's 95% confidence interval, as the notch of a box plot has it."""
-        return 1.57 * (self.high - self.low) / math.sqrt(self.count)
+        """Half the median's 95% confidence interval, for measurements that spread normally."""
+        return 1.82 * (self.high - self.low) / math.sqrt(self.count)
 
     def __str__(self) -> str:
         median, low, high = (number(x) for x in (self.median, self.low, self.high))

@@ -1,8 +1,9 @@
-"""Throughput, CPU time per request and p99 of saturated servers, with and without a monitor."""
+"""Throughput and p99 of saturated servers, with and without a monitor."""
 
 import socket
 import statistics
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -34,14 +35,19 @@ EMBEDDED = "embedded agent"
 # The kernel and libc do more for each call on a descriptor once a process has a second thread.
 IDLE_THREAD = "no monitor, but an idle thread"
 SLICE_MS = 20
-SLICES = 20
+TOGETHER_MS = 500
+# What V8 compiles in the background, and how it sizes its heap, differ from process to process by
+# more than the budget. These make both repeatable.
+STEADY_V8 = ("--single-threaded", "--min-semi-space-size=16", "--max-semi-space-size=16")
 
 Serving = tuple[Watched, int]
+Loaded = tuple[Watched, Any]
 
 
 @contextmanager
 def fastify(monitor: str) -> Iterator[Serving]:
-    with watch(monitor, node_workload("fastify"), on_server_cpu=True) as watched:
+    node, *arguments = node_workload("fastify")
+    with watch(monitor, [node, *STEADY_V8, *arguments], on_server_cpu=True) as watched:
         yield watched, watched.target.event("port")
 
 
@@ -66,21 +72,25 @@ class Service:
     name: str
     start: Callable[[str], AbstractContextManager[Serving]]
     request: str
-    warm_up_ms: int
     ours: tuple[str, ...]
     peers: tuple[str, ...] = ()
     floors: tuple[str, ...] = ()
+    warm_up_ms: int = 50
+    slices: int = 20
+    # For a server whose garbage collections make the rate of a short slice a matter of luck.
+    slices_together: int = 0
 
 
+HTTP_REQUEST = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 SERVICES = (
-    Service("Fastify", fastify, "GET / HTTP/1.1\r\nHost: a\r\n\r\n", 700, (RUN, ATTACH), PEERS),
-    Service("Redis", redis, "SET key value\r\n", 50, (RUN,)),
-    Service("C++ echo", echo_server, "x" * 64, 50, (RUN, SIDECAR, EMBEDDED), floors=(IDLE_THREAD,)),
+    Service("Fastify", fastify, HTTP_REQUEST, (RUN, ATTACH), PEERS, warm_up_ms=1000, slices=5, slices_together=7),
+    Service("Redis", redis, "SET key value\r\n", (RUN,)),
+    Service("C++ echo", echo_server, "x" * 64, (RUN, SIDECAR, EMBEDDED), floors=(IDLE_THREAD,)),
 )
 
 
 @contextmanager
-def under_load(service: Service, monitor: str) -> Iterator[tuple[Watched, Any]]:
+def under_load(service: Service, monitor: str) -> Iterator[Loaded]:
     with service.start(monitor) as (watched, port):
         with harness.wait_for("server", lambda: socket.create_connection(("127.0.0.1", port))) as s:
             s.sendall(service.request.encode())
@@ -93,40 +103,60 @@ def under_load(service: Service, monitor: str) -> Iterator[tuple[Watched, Any]]:
             yield watched, load
 
 
-def run_slice(watched: Watched, load: Any) -> dict[str, float]:
-    before = usage.cpu_seconds(watched.pids)
-    done = ask(load, SLICE_MS)
-    cpu = usage.cpu_seconds(watched.pids) - before
-    requests = done["requests"]
-    return {"rate": requests / done["seconds"], "cpu": cpu / requests, "p99": done["p99"]}
+def rates_together(running: dict[str, Loaded]) -> dict[str, float]:
+    """Loads all at once, and returns the rate at which each would serve with the CPU to itself.
+
+    A virtual CPU's speed changes by a third within a second, and only servers that share it at the
+    same time see the same changes. The agent's work goes by the clock, so it takes the same share
+    of the CPU however many servers there are.
+    """
+
+    def cpu_seconds(watched: Watched) -> tuple[float, float]:
+        return usage.cpu_seconds([watched.pid]), usage.cpu_seconds(watched.monitor_pids)
+
+    before = {monitor: cpu_seconds(watched) for monitor, (watched, _) in running.items()}
+    for _, load in running.values():
+        load.go(TOGETHER_MS)
+    done = {monitor: load.event("done") for monitor, (_, load) in running.items()}
+    time.sleep(0.002)  # The kernel adds up a thread's time when it stops running.
+    rates = {}
+    for monitor, (watched, _) in running.items():
+        server, agent = (b - a for a, b in zip(before[monitor], cpu_seconds(watched), strict=True))
+        rates[monitor] = done[monitor]["requests"] / server * (1 - agent / done[monitor]["seconds"])
+    return rates
 
 
 def run_round(service: Service, monitors: Sequence[str]) -> dict[tuple[str, str], list[float]]:
-    """Starts a server for each monitor, and loads them in turn for a moment each."""
-    slices = defaultdict(list)
+    """Starts a server for each monitor, and loads them for a moment at a time."""
+    samples = defaultdict(list)
     with ExitStack() as stack:
         running = {x: stack.enter_context(under_load(service, x)) for x in monitors}
-        for slice_number in range(SLICES):
+        for _ in range(service.slices_together):
+            for monitor, rate in rates_together(running).items():
+                samples[monitor, "rate"].append(rate)
+        for slice_number in range(service.slices):
             for monitor in rotated(monitors, slice_number):
-                for name, value in run_slice(*running[monitor]).items():
-                    slices[monitor, name].append(value)
-    return slices
+                done = ask(running[monitor][1], SLICE_MS)
+                samples[monitor, "p99"].append(done["p99"])
+                if not service.slices_together:
+                    samples[monitor, "rate"].append(done["requests"] / done["seconds"])
+    return samples
 
 
 def measure_service(service: Service, quick: bool, table: Table) -> list[Budget]:
+    rounds = [(NONE, CONTROL, *service.ours, *service.floors)] * (1 if quick else 45)
+    # The peers have no budget to decide, so they get fewer rounds.
+    rounds += [(NONE, peer) for peer in service.peers] * (1 if quick else 3)
     unwatched = defaultdict(list)
     percents = defaultdict(list)
-    for round_number in range(1 if quick else 15):
-        # The peers have no budget to decide, so they get fewer rounds.
-        peers = service.peers if round_number < 3 else ()
-        monitors = rotated((NONE, CONTROL, *service.ours, *service.floors, *peers), round_number)
-        slices = run_round(service, monitors)
-        for (monitor, name), values in slices.items():
-            percents[monitor, name].append(percent_of(values, slices[NONE, name]).median)
+    for round_number, monitors in enumerate(rounds):
+        samples = run_round(service, rotated(monitors, round_number))
+        for (monitor, name), values in samples.items():
+            percents[monitor, name].append(percent_of(values, samples[NONE, name]).median)
             if monitor == NONE:
                 unwatched[name].append(statistics.median(values))
 
-    units = {"rate": (1, "/s"), "cpu": (1e6, " µs"), "p99": (1e3, " ms")}
+    units = {"rate": (1, "/s"), "p99": (1e3, " ms")}
     table.rows[f"**{service.name}**, {NONE}"] = [
         f"{figure(unwatched[name], scale)}{unit}" for name, (scale, unit) in units.items()
     ]
@@ -140,6 +170,6 @@ def measure_service(service: Service, quick: bool, table: Table) -> list[Budget]
 
 
 def measure(quick: bool) -> Results:
-    table = Table("throughput", ["% of unwatched", "Requests", "CPU a request", "p99"])
+    table = Table("throughput", ["% of unwatched", "Requests", "p99"])
     budgets = [x for service in SERVICES for x in measure_service(service, quick, table)]
     return Results([table], budgets)

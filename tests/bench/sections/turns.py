@@ -26,8 +26,15 @@ from watching import (
 TURNS_PER_SLICE = 4000
 SLICES = 11
 WARM_UP_TURNS = 60_000
-ADAPTERS = {"manual": "ManualLoop", "libuv": "UvLoop", "libevent": "LibeventLoop", "asio": "AsioLoop"}
-CLOCK_READS = "(two calls of `clock_gettime` alone)"
+ADAPTERS = {
+    "`ManualLoop`": "manual",
+    "`UvLoop`": "libuv",
+    "`LibeventLoop`": "libevent",
+    "`AsioLoop`": "asio",
+}
+FLOORS = {"(a hook that does nothing)": "empty_hook", "(two calls of `clock_gettime`)": "clock"}
+# Two Node.js processes differ by as much as loopwatch adds, so its budget takes more rounds.
+NODE_ROUNDS = [(NONE, CONTROL, RUN, *PEERS), *[(NONE, CONTROL, RUN, PER_ITERATION)] * 3]
 
 Start = Callable[[str], AbstractContextManager[Watched]]
 
@@ -40,27 +47,22 @@ def nanoseconds_per_turn(watched: Watched) -> float:
     return (usage.cpu_seconds(watched.pids) - before) / TURNS_PER_SLICE * 1e9
 
 
-def compare(start: Start, rounds: Sequence[Sequence[str]]) -> dict[str, list[float]]:
-    """For each round of monitors, the time of an unwatched turn and what each adds to it.
-
-    Each round starts new processes, since two of them differ by more than two slices of one.
-    """
-    medians = defaultdict(list)
-    for round_number, monitors in enumerate(rounds):
-        with ExitStack() as stack:
-            running = {x: stack.enter_context(start(x)) for x in rotated(monitors, round_number)}
-            for watched in running.values():
-                watched.ask(f"turns {WARM_UP_TURNS}")
-                if watched.monitor_pids:
-                    watched.wait_until_listed()
-            slices = defaultdict(list)
-            for slice_number in range(SLICES):
-                for monitor in rotated(monitors, slice_number):
-                    slices[monitor].append(nanoseconds_per_turn(running[monitor]))
-        for monitor, times in slices.items():
-            cost = figure(times) if monitor == NONE else added(times, slices[NONE])
-            medians[monitor].append(cost.median)
-    return medians
+def run_round(start: Start, monitors: Sequence[str]) -> dict[str, float]:
+    """The time of an unwatched turn, and what each monitor adds to it, in new processes."""
+    with ExitStack() as stack:
+        running = {monitor: stack.enter_context(start(monitor)) for monitor in monitors}
+        for watched in running.values():
+            watched.ask(f"turns {WARM_UP_TURNS}")
+            if watched.monitor_pids:
+                watched.wait_until_listed()
+        slices = defaultdict(list)
+        for slice_number in range(SLICES):
+            for monitor in rotated(monitors, slice_number):
+                slices[monitor].append(nanoseconds_per_turn(running[monitor]))
+    return {
+        monitor: (figure(times) if monitor == NONE else added(times, slices[NONE])).median
+        for monitor, times in slices.items()
+    }
 
 
 def starting(command: Command) -> Start:
@@ -76,30 +78,30 @@ def starting_adapter(kind: str) -> Start:
 
 
 def measure(quick: bool) -> Results:
-    rounds = 3 if quick else 11
-    everyone = (NONE, CONTROL, RUN, *PEERS)
-    deciding = (NONE, CONTROL, RUN, PER_ITERATION)
-    node = compare(starting(node_workload()), [everyone, deciding, deciding, deciding] * rounds)
-    script = Table("turns", ["Added by", "ns a turn"])
-    script.rows = {monitor: [figure(node[monitor])] for monitor in everyone[1:]}
-    script.rows["(an unwatched turn itself)"] = [figure(node[NONE])]
-
-    cases = {
+    natives = {
         "Preload probe": (starting([program("native_workload")]), RUN),
-        **{name: (starting_adapter(kind), SIDECAR) for kind, name in ADAPTERS.items()},
-        CLOCK_READS: (starting_adapter("clock"), CLOCK_READS),
+        **{name: (starting_adapter(kind), SIDECAR) for name, kind in ADAPTERS.items()},
+        **{name: (starting_adapter(kind), name) for name, kind in FLOORS.items()},
     }
-    native = Table("adapters", ["Added by", "ns a turn", "An unwatched turn, ns"])
-    ours = {"Node.js": node[RUN]}
-    for name, (start, monitor) in cases.items():
-        times = compare(start, [(NONE, monitor)] * rounds)
-        native.rows[name] = [figure(times[monitor]), figure(times[NONE])]
-        if name != CLOCK_READS:
-            ours[name] = times[monitor]
+    cases = [("Node.js", starting(node_workload()), monitors) for monitors in NODE_ROUNDS]
+    cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
+    times = defaultdict(list)
+    # The cases take turns, so that a change in the machine's speed hits all alike.
+    for number, (name, start, monitors) in enumerate(cases * (2 if quick else 17)):
+        for monitor, cost in run_round(start, rotated(monitors, number)).items():
+            times[name, monitor].append(cost)
 
-    scale = 100 / figure(node[PER_ITERATION]).median
+    node = Table("turns", ["Added by", "ns a turn"])
+    node.rows = {x: [figure(times["Node.js", x])] for x in (CONTROL, RUN, *PEERS)}
+    node.rows["(an unwatched turn itself)"] = [figure(times["Node.js", NONE])]
+    native = Table("adapters", ["Added by", "ns a turn", "An unwatched turn, ns"])
+    for name, (_, monitor) in natives.items():
+        native.rows[name] = [figure(times[name, monitor]), figure(times[name, NONE])]
+
+    scale = 100 / figure(times["Node.js", PER_ITERATION]).median
     budgets = [
         Budget.of(f"Time per turn, against {PER_ITERATION}'s: {name}", figure(x, scale), 50, "%")
-        for name, x in ours.items()
+        for (name, monitor), x in times.items()
+        if monitor in (RUN, SIDECAR)
     ]
-    return Results([script, native], budgets)
+    return Results([node, native], budgets)
