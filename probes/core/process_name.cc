@@ -59,6 +59,8 @@ std::string_view ScriptOn(std::string_view command_line, bool (*is_file)(const c
   std::string_view word = TakeWord(command_line);
   for (; word.size() > 1 && word[0] == '-'; word = TakeWord(command_line)) {
     if (word == "-m") return TakeWord(command_line);
+    // Node.js then only supervises a child that runs the script.
+    if (word == "--watch" || word.starts_with("--watch-path")) return {};
     const bool has_value = IsOneOf(word, {"-X", "-W", "-r", "--require", "--import"});
     if (has_value) TakeWord(command_line);
     option = has_value ? std::string_view() : word;

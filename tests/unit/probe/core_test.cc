@@ -200,6 +200,7 @@ TEST(ProcessName, IsAScriptOrModuleAndNeverAnotherArgument) {
   EXPECT_EQ(ScriptOn("python3\0-m\0uvicorn\0secret\0"sv, any_file), "uvicorn");
   EXPECT_EQ(ScriptOn("python3\0-c\0secret\0"sv, any_file), "");
   EXPECT_EQ(ScriptOn("python3\0secret\0"sv, [](const char*) { return false; }), "");
+  EXPECT_EQ(ScriptOn("node\0--watch\0app.js\0"sv, any_file), "");
 }
 
 }  // namespace
