@@ -83,7 +83,16 @@ class Service:
 
 HTTP_REQUEST = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 SERVICES = (
-    Service("Fastify", fastify, HTTP_REQUEST, (RUN, ATTACH), PEERS, warm_up_ms=1000, slices=5, slices_together=7),
+    Service(
+        "Fastify",
+        fastify,
+        HTTP_REQUEST,
+        (RUN, ATTACH),
+        PEERS,
+        warm_up_ms=1000,
+        slices=5,
+        slices_together=7,
+    ),
     Service("Redis", redis, "SET key value\r\n", (RUN,)),
     Service("C++ echo", echo_server, "x" * 64, (RUN, SIDECAR, EMBEDDED), floors=(IDLE_THREAD,)),
 )
