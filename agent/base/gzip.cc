@@ -4,32 +4,46 @@
 #include <zlib.h>
 
 #include <array>
-#include <memory>
 #include <new>
+#include <utility>
 
 namespace loopwatch {
 
-std::string Gzip(std::string_view data) {
+Gzipper::Gzipper() : stream_(std::make_unique<z_stream>()) {
   constexpr int kGzipWrapper = 16;
   constexpr int kMemoryLevel = 8;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, kMemoryLevel,
+  if (deflateInit2(stream_.get(), Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, kMemoryLevel,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();
   }
-  const std::unique_ptr<z_stream, decltype(&deflateEnd)> cleanup(&stream, deflateEnd);
-  stream.next_in = reinterpret_cast<const Bytef*>(data.data());
-  stream.avail_in = static_cast<uInt>(data.size());
+}
 
-  std::string packed;
+Gzipper::~Gzipper() { deflateEnd(stream_.get()); }
+
+void Gzipper::Add(std::string_view data) { Deflate(data, Z_NO_FLUSH); }
+
+std::string Gzipper::Finish() {
+  Deflate("", Z_FINISH);
+  return std::move(packed_);
+}
+
+void Gzipper::Deflate(std::string_view data, int flush) {
+  stream_->next_in = reinterpret_cast<const Bytef*>(data.data());
+  stream_->avail_in = static_cast<uInt>(data.size());
   std::array<char, 16384> piece{};
-  for (int state = Z_OK; state == Z_OK;) {
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = piece.size();
-    state = deflate(&stream, Z_FINISH);
-    packed.append(piece.data(), piece.size() - stream.avail_out);
-  }
-  return packed;
+  // zlib has more to give for as long as it fills all the room that it gets.
+  do {
+    stream_->next_out = reinterpret_cast<Bytef*>(piece.data());
+    stream_->avail_out = piece.size();
+    deflate(stream_.get(), flush);
+    packed_.append(piece.data(), piece.size() - stream_->avail_out);
+  } while (stream_->avail_out == 0);
+}
+
+std::string Gzip(std::string_view data) {
+  Gzipper gzipper;
+  gzipper.Add(data);
+  return gzipper.Finish();
 }
 
 }  // namespace loopwatch

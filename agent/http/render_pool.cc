@@ -10,10 +10,9 @@
 namespace loopwatch::http {
 namespace {
 
-std::shared_ptr<const Response> RenderResponse(const Route& route, const Request& request,
-                                               bool may_compress) {
+std::shared_ptr<const Response> RenderResponse(const Route& route, const Request& request) {
   try {
-    return std::make_shared<const Response>(route.handler(request), may_compress);
+    return std::make_shared<const Response>(route.handler(request), request.accepts_gzip);
   } catch (const std::exception&) {
     return nullptr;
   }
@@ -21,8 +20,8 @@ std::shared_ptr<const Response> RenderResponse(const Route& route, const Request
 
 }  // namespace
 
-bool RenderPool::Submit(const Route& route, Request request, bool may_compress,
-                        const std::function<void()>& accepted, Done done) {
+bool RenderPool::Submit(const Route& route, Request request, const std::function<void()>& accepted,
+                        Done done) {
   const std::lock_guard lock(mutex_);
   if (finishing_) return false;
 
@@ -34,12 +33,10 @@ bool RenderPool::Submit(const Route& route, Request request, bool may_compress,
     threads_.push_back(StartThread("lw-render", [this] { Work(); }));
   }
 
-  const auto same = std::ranges::find_if(queued_, [&](const Job& job) {
-    return job.route == &route && job.may_compress == may_compress &&
-           job.request.rest == request.rest && job.request.query == request.query;
-  });
+  const auto same = std::ranges::find_if(
+      queued_, [&](const Job& job) { return job.route == &route && job.request == request; });
   if (same == queued_.end()) {
-    queued_.push_back({&route, std::move(request), may_compress, {std::move(done)}});
+    queued_.push_back({&route, std::move(request), {std::move(done)}});
   } else {
     same->waiting.push_back(std::move(done));
   }
@@ -75,7 +72,7 @@ void RenderPool::Work() {
     running_.splice(running_.end(), queued_, job);
     if (NextJob() != queued_.end()) changed_.notify_one();
     lock.unlock();
-    const auto response = RenderResponse(*job->route, job->request, job->may_compress);
+    const auto response = RenderResponse(*job->route, job->request);
     lock.lock();
     for (const Done& done : job->waiting) done(response);
     running_.erase(job);

@@ -27,8 +27,8 @@ class RenderPool {
   RenderPool& operator=(const RenderPool&) = delete;
 
   // `accepted` runs before `done` can. Neither runs if this throws or returns false.
-  bool Submit(const Route& route, Request request, bool may_compress,
-              const std::function<void()>& accepted, Done done);
+  bool Submit(const Route& route, Request request, const std::function<void()>& accepted,
+              Done done);
 
   // Waits for the handlers that are running, gives up the rest, and accepts no more.
   void Finish();
@@ -37,7 +37,6 @@ class RenderPool {
   struct Job {
     const Route* route;
     Request request;
-    bool may_compress;
     std::vector<Done> waiting;
   };
 

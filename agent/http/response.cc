@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "agent/base/gzip.h"
@@ -21,8 +22,8 @@ bool IsText(const std::string& content_type) {
 }  // namespace
 
 Response::Response(Reply reply, bool may_compress) : status_(reply.status) {
-  const bool compress =
-      may_compress && reply.body.size() >= kSmallestCompressedBody && IsText(reply.content_type);
+  const bool compress = may_compress && !reply.is_gzipped &&
+                        reply.body.size() >= kSmallestCompressedBody && IsText(reply.content_type);
   auto body = std::make_unique<std::string>(compress ? Gzip(reply.body) : std::move(reply.body));
   size_ = body->size();
   response_ = MHD_create_response_from_buffer_with_free_callback_cls(
@@ -35,7 +36,7 @@ Response::Response(Reply reply, bool may_compress) : status_(reply.status) {
   MHD_add_response_header(response_, "X-Content-Type-Options", "nosniff");
   MHD_add_response_header(response_, "Cache-Control", "no-store");
   MHD_add_response_header(response_, "Content-Security-Policy", kContentPolicy);
-  if (compress) MHD_add_response_header(response_, "Content-Encoding", "gzip");
+  if (compress || reply.is_gzipped) MHD_add_response_header(response_, "Content-Encoding", "gzip");
   if (status_ == MHD_HTTP_METHOD_NOT_ALLOWED) {
     MHD_add_response_header(response_, "Allow", "GET, HEAD");
   }

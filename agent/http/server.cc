@@ -194,8 +194,9 @@ class Server::Daemon {
                     "`remote_stacks: true`.");
     }
     const bool accepted = pool_.Submit(
-        *route, {std::string(path.substr(route->path.size())), QueryOf(connection)},
-        AcceptsGzip(HeaderOf(connection, "Accept-Encoding")),
+        *route,
+        {std::string(path.substr(route->path.size())), QueryOf(connection),
+         AcceptsGzip(HeaderOf(connection, "Accept-Encoding"))},
         [&] {
           client.rendering = true;
           MHD_suspend_connection(connection);

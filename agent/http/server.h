@@ -14,12 +14,17 @@ namespace loopwatch::http {
 struct Request {
   std::string rest;  // What follows the route's path, for a prefix route.
   std::map<std::string, std::string> query;
+  bool accepts_gzip = false;
+
+  friend bool operator==(const Request&, const Request&) = default;
 };
 
 struct Reply {
   unsigned status = 200;
   std::string content_type;
   std::string body;
+  // The server compresses text itself. A handler does so only to avoid holding a large body whole.
+  bool is_gzipped = false;
 };
 
 struct Route {

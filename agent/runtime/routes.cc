@@ -3,6 +3,7 @@
 #include <limits>
 #include <string>
 
+#include "agent/base/gzip.h"
 #include "agent/base/text.h"
 #include "agent/export/json.h"
 #include "agent/export/pprof.h"
@@ -18,6 +19,7 @@ using http::Request;
 using http::TextReply;
 
 constexpr const char* kJsonType = "application/json";
+constexpr const char* kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 constexpr const char* kNoAnswer = "The agent's own loop does not answer.";
 constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
 
@@ -26,9 +28,15 @@ Reply Rendered(const std::optional<Value>& value, const char* content_type, Rend
   return value ? Reply{200, content_type, render(*value)} : TextReply(500, kNoAnswer);
 }
 
-Reply Metrics(Pipeline& pipeline, const Request& /*request*/) {
-  return Rendered(pipeline.TakeSnapshot(/*with_peaks=*/false),
-                  "text/plain; version=0.0.4; charset=utf-8", exporter::MetricsText);
+Reply Metrics(Pipeline& pipeline, const Request& request) {
+  const std::optional<Snapshot> snapshot = pipeline.TakeSnapshot(/*with_peaks=*/false);
+  if (!snapshot || !request.accepts_gzip) {
+    return Rendered(snapshot, kMetricsType, exporter::MetricsText);
+  }
+  // The text is twenty times the size, so it is never held whole.
+  Gzipper body;
+  exporter::WriteMetrics(*snapshot, [&body](std::string_view lines) { body.Add(lines); });
+  return {.content_type = kMetricsType, .body = body.Finish(), .is_gzipped = true};
 }
 
 Reply Health(Pipeline& pipeline, const Request& /*request*/) {

@@ -9,12 +9,13 @@ import re
 import resource
 import select
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from commands import BLOCKER, finished, logged
-from harness import run_agent, run_watched, wait_for
+from harness import TARGETS, run_agent, run_watched, wait_for
 
 OPEN_ROUTES = ["/metrics", "/healthz", "/healthz/loops"]
 CODE_ROUTES = ["/", "/api/v1/loops", "/api/v1/stalls", "/api/v1/culprits", "/debug/pprof/stalls"]
@@ -67,6 +68,18 @@ def test_methods_and_headers(api):
     assert (post.status, post.getheader("Allow")) == (405, "GET, HEAD")
     assert ask(api, "/nothing").status == 404
     assert gzip.decompress(ask(api, "/", Accept_Encoding="gzip").body) == ask(api, "/").body
+
+
+def test_a_compressed_scrape_of_many_loops_is_whole():
+    loops = 100
+    with run_watched([sys.executable, TARGETS / "sleepy_loops.py", loops]) as (_, api):
+        wait_for("every loop", lambda: len(api.loops()) == loops)
+        reply = ask(api, "/metrics", Accept_Encoding="gzip")
+    assert reply.getheader("Content-Encoding") == "gzip"
+    text = gzip.decompress(reply.body).decode()
+    assert text.count("loopwatch_lag_seconds_count{") == loops
+    checked = finished(["promtool", "check", "metrics"], input=text)
+    assert (checked.returncode, checked.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(
