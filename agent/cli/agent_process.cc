@@ -26,17 +26,6 @@
 namespace loopwatch::cli {
 namespace {
 
-void PrepareProcessForAgent() {
-  // Each watched loop takes a few descriptors.
-  rlimit descriptors{};
-  if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
-  }
-  // Left to itself, malloc raises this after one big reply and then keeps the memory of the next.
-  mallopt(M_MMAP_THRESHOLD, 128 << 10);
-}
-
 UniqueFd OpenAgentSignals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -208,6 +197,17 @@ AgentPlan PlanAgent(config::Sources sources, Settings settings) {
     plan.notes.push_back({LogLevel::kWarning, "unknown_variable", sentence});
   }
   return plan;
+}
+
+void PrepareProcessForAgent() {
+  // Each watched loop takes a few descriptors.
+  rlimit descriptors{};
+  if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+  // Left to itself, malloc raises this after one big reply and then keeps the memory of the next.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }
 
 int ServeAgent(const AgentPlan& plan) {

@@ -34,6 +34,9 @@ bool CanBeReread(const std::string& file);
 
 AgentPlan PlanAgent(config::Sources sources, Settings settings);
 
+// Sets the process-wide limits that an agent needs. ServeAgent does so itself.
+void PrepareProcessForAgent();
+
 // Runs until SIGINT or SIGTERM, or until the given processes have gone. Returns the exit status.
 int ServeAgent(const AgentPlan& plan);
 

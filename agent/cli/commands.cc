@@ -35,7 +35,10 @@ int SuperviseAgentAlone(const config::Sources& sources) {
 
 int AttachToGiven(const Invocation& invocation) {
   const Settings settings = config::Load(invocation.sources);
-  if (invocation.once) return AttachOnce(invocation.pids, settings, !invocation.no_ptrace);
+  if (invocation.once) {
+    PrepareProcessForAgent();
+    return AttachOnce(invocation.pids, settings, !invocation.no_ptrace);
+  }
   AgentPlan plan = PlanAgent(invocation.sources, settings);
   plan.subject = Subject::kGivenProcesses;
   plan.given_pids = invocation.pids;
