@@ -65,8 +65,10 @@ void Agent::Reconfigure(Settings settings) {
 void Agent::CountReloadFailure() { parts_->pipeline.CountReloadFailure(); }
 void Agent::Flush() { parts_->pipeline.Flush(); }
 
-std::optional<Snapshot> Agent::TakeSnapshot(bool with_peaks) {
-  return parts_->pipeline.TakeSnapshot(with_peaks);
+std::optional<std::size_t> Agent::CountLoops() { return parts_->pipeline.CountLoops(); }
+
+std::optional<Snapshot> Agent::TakeSnapshot() {
+  return parts_->pipeline.TakeSnapshot(/*with_peaks=*/false);
 }
 
 std::optional<std::vector<Stall>> Agent::Stalls() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -49,7 +50,8 @@ class Agent {
   void Flush();
 
   // These are empty if the agent's loop does not answer in time.
-  std::optional<Snapshot> TakeSnapshot(bool with_peaks = false);
+  std::optional<std::size_t> CountLoops();
+  std::optional<Snapshot> TakeSnapshot();
   std::optional<std::vector<Stall>> Stalls();  // Newest first.
 
   // The port that the HTTP server has, which is useful after asking for port 0; 0 without one.

@@ -89,6 +89,10 @@ void Pipeline::Flush() {
   });
 }
 
+std::optional<std::size_t> Pipeline::CountLoops() {
+  return loop_.Call([this] { return patrol_.size(); });
+}
+
 template <typename Ask>
 auto Pipeline::AskAfresh(Ask ask) {
   return loop_.Call([this, ask] {

@@ -34,6 +34,7 @@ class Pipeline {
   void CountReloadFailure();
   void Flush();
 
+  std::optional<std::size_t> CountLoops();
   std::optional<Snapshot> TakeSnapshot(bool with_peaks);
   std::optional<std::vector<Stall>> Stalls(std::size_t limit);              // Newest first.
   std::optional<std::shared_ptr<const Stall>> FindStall(std::uint64_t id);  // Null unless kept.
