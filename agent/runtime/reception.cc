@@ -6,6 +6,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
+#include "agent/base/text.h"
 
 namespace loopwatch::runtime {
 namespace {
@@ -79,8 +80,11 @@ void Reception::Refuse(const std::string& reason) {
 }
 
 void Reception::Maintain(Instant now) {
-  std::erase_if(silent_,
-                [now](const auto& entry) { return now - entry.second.since > kLongestSilence; });
+  std::erase_if(silent_, [this, now](const auto& entry) {
+    const bool is_overdue = now - entry.second.since > kLongestSilence;
+    if (is_overdue) Refuse("it did not register within " + DescribeDuration(kLongestSilence));
+    return is_overdue;
+  });
   if (!runtime_dir_) return;
   if (listener_ && listener_->IsReachable()) {
     if (!accept_watch_) WatchListener();

@@ -139,6 +139,14 @@ def test_what_is_no_loop_record_is_refused_with_its_reason(tmp_path):
         assert "record version 2" in (tmp_path / "log").read_text()
 
 
+@pytest.mark.stress
+def test_a_connection_that_never_registers_is_closed_and_counted(tmp_path):
+    with run_agent(tmp_path) as (_, api), connect(tmp_path) as silent:
+        silent.settimeout(60)
+        assert silent.recv(1) == b""
+        assert dropped(api, "registrations") == 1
+
+
 def test_without_descriptors_it_counts_refusals_and_then_recovers(tmp_path):
     with run_agent(tmp_path) as (agent, api), idle_record() as record:
         in_use = len(os.listdir(f"/proc/{agent.pid}/fd"))
