@@ -12,13 +12,15 @@
 namespace loopwatch {
 namespace {
 
+constexpr std::size_t kMaxStatusBytes = 1 << 20;  // It lists up to 65,536 groups.
+
 std::optional<int> ReadKernelSetting(const std::string& name) {
   const std::string text = ReadFileAt(AT_FDCWD, "/proc/sys/kernel/" + name, 64).value_or("");
   return ParseInteger<int>(std::string_view(text).substr(0, text.find('\n')));
 }
 
 Credentials OwnCredentials() {
-  return ParseCredentials(ReadFileAt(AT_FDCWD, "/proc/self/status", 1 << 20).value_or(""));
+  return ParseCredentials(ReadFileAt(AT_FDCWD, "/proc/self/status", kMaxStatusBytes).value_or(""));
 }
 
 bool HasCapability(const Credentials& credentials, unsigned capability) {
@@ -75,6 +77,12 @@ Credentials ParseCredentials(std::string_view status) {
   return credentials;
 }
 
+bool RunsAs(const ProcDir& process, uid_t uid) {
+  const Credentials credentials =
+      ParseCredentials(process.Read("status", kMaxStatusBytes).value_or(""));
+  return credentials.uids.size() > 1 && EffectiveId(credentials.uids) == uid;
+}
+
 std::optional<int> ReadYamaScope() { return ReadKernelSetting("yama/ptrace_scope"); }
 
 std::string YamaObstacle(int scope, const Credentials& self, bool is_named) {
@@ -118,7 +126,7 @@ std::string ExplainAccessRefusal(const AccessFacts& facts) {
 }
 
 std::string ExplainAccessRefusal(const ProcDir& target) {
-  const std::optional<std::string> status = target.Read("status", 1 << 20);
+  const std::optional<std::string> status = target.Read("status", kMaxStatusBytes);
   struct stat file {};
   if (!status || fstatat(target.fd(), "status", &file, 0) != 0) {
     return "it has exited, or /proc hides it (hidepid); run loopwatch as its user";

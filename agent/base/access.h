@@ -31,6 +31,9 @@ struct AccessFacts {
 // From the text of /proc/PID/status.
 Credentials ParseCredentials(std::string_view status);
 
+// By its effective user id.
+bool RunsAs(const ProcDir& process, uid_t uid);
+
 // Empty on a kernel without Yama.
 std::optional<int> ReadYamaScope();
 

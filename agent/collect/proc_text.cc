@@ -158,11 +158,4 @@ std::optional<Duration> ParseMonotonicOffset(std::string_view timens_offsets) {
   return seconds && rest ? std::optional(*seconds + *rest) : std::nullopt;
 }
 
-std::optional<std::uint32_t> ParseUid(std::string_view status) {
-  // From the start of a line, since the process chooses the name that comes earlier.
-  const std::size_t line = status.find("\nUid:");
-  if (line == std::string_view::npos) return std::nullopt;
-  return ParseInteger<std::uint32_t>(After(WordsOf(status.substr(line, 64)), "Uid:", 2));
-}
-
 }  // namespace loopwatch::collect

@@ -37,7 +37,4 @@ std::optional<CgroupPlace> FindCpuCgroup(std::string_view cgroup, std::string_vi
 
 std::optional<Duration> ParseMonotonicOffset(std::string_view timens_offsets);
 
-// The effective user id.
-std::optional<std::uint32_t> ParseUid(std::string_view status);
-
 }  // namespace loopwatch::collect

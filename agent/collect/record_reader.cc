@@ -1,7 +1,6 @@
 #include "agent/collect/record_reader.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "probes/abi/record_queries.h"
 

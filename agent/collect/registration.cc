@@ -13,6 +13,7 @@
 #include <cstring>
 #include <vector>
 
+#include "agent/base/access.h"
 #include "agent/base/files.h"
 #include "agent/base/text.h"
 #include "agent/collect/proc_text.h"
@@ -75,8 +76,7 @@ uid_t PeerUid(int socket) {
 std::optional<ProcDir> CheckedProcDir(UniqueFd directory, uid_t peer) {
   if (!IsOn(directory.get(), PROC_SUPER_MAGIC)) return std::nullopt;
   ProcDir process(std::move(directory));
-  const bool allowed =
-      peer == 0 || peer == geteuid() || ParseUid(process.Read("status").value_or("")) == peer;
+  const bool allowed = peer == 0 || peer == geteuid() || RunsAs(process, peer);
   return allowed ? std::optional(std::move(process)) : std::nullopt;
 }
 

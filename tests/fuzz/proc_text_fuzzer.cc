@@ -15,7 +15,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   collect::ParseSyscall(text);
   collect::ParseCpuStat(text);
   collect::ParseMonotonicOffset(text);
-  collect::ParseUid(text);
   ParseCredentials(text);
 
   const std::string_view cgroup = text.substr(0, text.find('\0'));

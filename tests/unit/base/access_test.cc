@@ -18,13 +18,20 @@ Credentials UserWith(unsigned id, std::uint64_t capabilities = 0) {
 
 TEST(Access, ReadsCredentialsFromStatus) {
   const Credentials credentials = ParseCredentials(
-      "Name:\tnode\nUid:\t1\t2\t3\t4\nGid:\t5\t6\t7\t8\nGroups:\t\nCapPrm:\t00000000000000ff\n"
+      "Name:\tUid: 0 0\nUid:\t1\t2\t3\t4\nGid:\t5\t6\t7\t8\nGroups:\t\nCapPrm:\t00000000000000ff\n"
       "CapEff:\t0000000000080000\nSeccomp:\t2\nSeccomp_filters:\t1\n");
   EXPECT_THAT(credentials.uids, ElementsAre(1, 2, 3));
   EXPECT_THAT(credentials.gids, ElementsAre(5, 6, 7));
   EXPECT_EQ(credentials.permitted_capabilities, 0xffU);
   EXPECT_EQ(credentials.effective_capabilities, 1U << CAP_SYS_PTRACE);
   EXPECT_TRUE(credentials.has_seccomp_filter);
+}
+
+TEST(Access, KnowsWhoseAProcessIs) {
+  const ProcDir self = ProcDir::Open(getpid()).value();
+  EXPECT_TRUE(RunsAs(self, geteuid()));
+  EXPECT_FALSE(RunsAs(self, geteuid() + 1));
+  EXPECT_FALSE(RunsAs(ProcDir(UniqueFd()), 0));
 }
 
 TEST(Access, NamesTheFirstCheckThatFails) {

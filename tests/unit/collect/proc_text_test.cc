@@ -7,12 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(ProcText, AThreadsNameCannotForgeItsStateOrUser) {
+TEST(ProcText, AThreadsNameCannotForgeItsState) {
   EXPECT_EQ(ParseThreadState("7 (a) Z (b) R 1 7"), ThreadState::kRunnable);
   EXPECT_EQ(ParseThreadState("7 (node) D 1"), ThreadState::kAsleep);
   EXPECT_EQ(ParseThreadState("7 (node) t 1"), ThreadState::kStopped);
   EXPECT_EQ(ParseThreadState("7 (node)"), std::nullopt);
-  EXPECT_EQ(ParseUid("Name:\tUid: 0 0\nUid:\t5\t1000\t5\t5\n"), 1000);
 }
 
 TEST(ProcText, AThreadThatIsBeingTakenApartHasGone) {
