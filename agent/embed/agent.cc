@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <exception>
 #include <mutex>
@@ -40,13 +41,15 @@ class Agent::Running {
     if (!pipeline_) throw std::runtime_error(error);
   }
 
+  void StartCallbacks() { host_->StartCallbacks(); }
+
   // The child of a fork has none of the threads, and may have their locks for ever.
   [[nodiscard]] bool Forked() const { return getpid() != owner_; }
 
-  // `use` is not called once the agent has stopped.
+  // `use` is not called once the agent is stopping.
   template <typename Use>
   void WithPipeline(Use use) {
-    if (Forked()) return;
+    if (Forked() || stopping_) return;
     const std::shared_lock lock(mutex_);
     if (pipeline_) use(*pipeline_);
   }
@@ -57,9 +60,13 @@ class Agent::Running {
       (void)host_.release();      // NOLINT(bugprone-unused-return-value)
       return;
     }
+    try {
+      pipeline_->Flush();
+    } catch (const std::exception&) {  // Out of memory: the last reports are lost, not the host.
+    }
+    stopping_ = true;
     {
       const std::lock_guard lock(mutex_);
-      pipeline_->Flush();
       pipeline_.reset();
     }
     host_.reset();  // Without the lock, which a last callback may want.
@@ -67,6 +74,7 @@ class Agent::Running {
 
  private:
   pid_t owner_ = getpid();
+  std::atomic<bool> stopping_ = false;  // Or readers that overlap would keep the lock for good.
   std::shared_mutex mutex_;
   std::unique_ptr<embed::HostLink> host_;
   std::unique_ptr<runtime::Agent> pipeline_;
@@ -76,6 +84,7 @@ Agent::Agent(AgentOptions options) {
   try {
     running_ = std::make_shared<Running>(std::move(options));
     running_->WithPipeline([this](const runtime::Agent& pipeline) { port_ = pipeline.port(); });
+    running_->StartCallbacks();
   } catch (const std::exception& failure) {
     error_ = failure.what();
   }

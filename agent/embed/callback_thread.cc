@@ -20,6 +20,7 @@ struct CallbackThread::Queue {
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> callbacks;
+  bool is_open = false;
   std::optional<Instant> deadline;
 };
 
@@ -37,6 +38,12 @@ CallbackThread::~CallbackThread() {
   from_callback ? thread_.detach() : thread_.join();
 }
 
+void CallbackThread::Open() {
+  const std::lock_guard lock(queue_->mutex);
+  queue_->is_open = true;
+  queue_->changed.notify_one();
+}
+
 bool CallbackThread::Post(std::function<void()> callback) {
   const std::lock_guard lock(queue_->mutex);
   if (queue_->callbacks.size() >= kMaxQueuedCallbacks) return false;
@@ -48,7 +55,8 @@ bool CallbackThread::Post(std::function<void()> callback) {
 void CallbackThread::Drain(Queue& queue) {
   for (;;) {
     std::unique_lock lock(queue.mutex);
-    queue.changed.wait(lock, [&] { return queue.deadline || !queue.callbacks.empty(); });
+    queue.changed.wait(
+        lock, [&] { return queue.deadline || (queue.is_open && !queue.callbacks.empty()); });
     if (queue.callbacks.empty() || (queue.deadline && Now() > *queue.deadline)) return;
     const std::function<void()> callback = std::move(queue.callbacks.front());
     queue.callbacks.pop_front();

@@ -16,6 +16,9 @@ class CallbackThread {
   CallbackThread(const CallbackThread&) = delete;
   CallbackThread& operator=(const CallbackThread&) = delete;
 
+  // Callbacks wait for this, since they may use an agent that is still being constructed.
+  void Open();
+
   // Never waits. False if the queue is full.
   bool Post(std::function<void()> callback);
 

@@ -26,6 +26,10 @@ runtime::AgentOptions HostLink::PipelineOptions() {
   return options;
 }
 
+void HostLink::StartCallbacks() {
+  if (callbacks_) callbacks_->Open();
+}
+
 void HostLink::PassOn(const LogEntry& entry) {
   if (entry.level < settings_.log_level) return;
   try {

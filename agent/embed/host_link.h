@@ -19,6 +19,7 @@ class HostLink {
   HostLink(AgentOptions host, Settings settings);
 
   [[nodiscard]] runtime::AgentOptions PipelineOptions();
+  void StartCallbacks();
 
  private:
   void PassOn(const LogEntry& entry);

@@ -1,6 +1,7 @@
 // The embedded agent through its public headers alone. Not in namespace loopwatch, whose functions
 // are left out of stacks.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <loopwatch/agent.h>
 #include <poll.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -149,13 +151,16 @@ TEST(EmbeddedAgent, MayBeDestroyedBeforeItsLoopsAndReaders) {
   const ManualLoop loop({"api", agent.get()});
   const loopwatch::MetricsReader read = agent->metrics_reader();
   EXPECT_FALSE(read().empty());
-  auto scraper = std::async(std::launch::async, [&] {
-    while (!read().empty()) continue;
-  });
+  std::array<std::future<void>, 8> scrapers;
+  for (std::future<void>& scraper : scrapers) {
+    scraper = std::async(std::launch::async, [&] {
+      while (!read().empty()) continue;
+    });
+  }
   Turn(loop);
   WaitForDisk();
   agent.reset();
-  scraper.get();
+  for (std::future<void>& scraper : scrapers) scraper.get();
   WaitForDisk();
   EXPECT_GE(loop.RecentLag(), 80ms);
 }
@@ -172,6 +177,19 @@ TEST(EmbeddedAgent, DeliversTheLastStallBeforeItGoes) {
   }
   EXPECT_FALSE(last.ongoing);
   EXPECT_GE(last.duration, 80ms);
+}
+
+TEST(LogCallback, FindsTheAgentConstructed) {
+  std::atomic<int> seen_port = 0;
+  int port = 0;
+  {
+    const Agent agent({.listen = "127.0.0.1:0", .log = [&](auto /*severity*/, auto& /*message*/) {
+                         if (!agent.metrics_reader()().empty()) seen_port = agent.port();
+                       }});
+    port = agent.port();
+    for (int ms = 0; ms < 20'000 && seen_port == 0; ++ms) poll(nullptr, 0, 1);
+  }
+  EXPECT_EQ(seen_port, port);
 }
 
 TEST(StallCallback, IsNotCalledForShortTurns) {
@@ -268,6 +286,17 @@ TEST(EmbeddedAgent, DoesNothingInTheChildOfAForkAndGoesOnInTheParent) {
   _exit(Blames(WaitForDisk, "WaitForDisk") && Blames(ThrowAllocateAndLoad, "ThrowAllocateAndLoad")
             ? 0
             : 1);
+}
+
+[[noreturn]] void ComeAndGoWithoutStandardInput() {
+  close(STDIN_FILENO);
+  const bool has_run = Agent(Quiet()).error().empty();
+  _exit(has_run && fcntl(STDIN_FILENO, F_GETFD) < 0 ? 0 : 1);
+}
+
+TEST(EmbeddedAgentDeathTest, SparesAHostThatHasClosedItsStandardInput) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(ComeAndGoWithoutStandardInput(), testing::ExitedWithCode(0), "");
 }
 
 TEST(EmbeddedAgentDeathTest, LetsTheHostExitWhileItRuns) {
