@@ -221,6 +221,11 @@ Stack DebugInfo::FramesAt(std::uint64_t address) {
   return frames;
 }
 
+bool DebugInfo::Covers(std::uint64_t address) {
+  Dwarf_Die unit;
+  return Readable() && FindDie(dwarf_, Units(), address, unit);
+}
+
 std::optional<FrameRule> DebugInfo::RuleAt(std::uint64_t address) {
   return Readable() ? ReadFrameRule(dwarf_getcfi(dwarf_), address) : std::nullopt;
 }

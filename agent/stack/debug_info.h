@@ -33,6 +33,8 @@ class DebugInfo {
   // file has them. Empty for code that was compiled without debug information.
   Stack FramesAt(std::uint64_t address);
 
+  bool Covers(std::uint64_t address);
+
   // From .debug_frame, which replaces .eh_frame in code built without unwind tables.
   std::optional<FrameRule> RuleAt(std::uint64_t address);
 

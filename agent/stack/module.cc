@@ -1,7 +1,6 @@
 #include "agent/stack/module.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "agent/stack/frame_text.h"
 #include "agent/stack/function_name.h"
@@ -61,22 +60,33 @@ std::optional<Symbol> Module::FunctionAt(std::uint64_t address) {
   return symbols_->FunctionAt(address);
 }
 
+const Module::Landmarks& Module::landmarks() {
+  if (landmarks_) return *landmarks_;
+  landmarks_.emplace();
+  const auto is_wanted = [](auto name) { return name == "main" || name == "__libc_start_main"; };
+  for (const Symbol& symbol : FindSymbols(symbol_file(), is_wanted)) {
+    (symbol.name == "main" ? landmarks_->main : landmarks_->libc_start) = symbol.address;
+  }
+  return *landmarks_;
+}
+
 // A static program is linked with libc last, and the code that starts it is libc's first.
 bool Module::IsLinkedInLibc(std::uint64_t address) {
   if (!role_.is_program || elf_.Segment(PT_INTERP) != nullptr) return false;
-  if (!libc_start_) {
-    const auto found =
-        FindSymbols(symbol_file(), [](auto name) { return name == "__libc_start_main"; });
-    libc_start_ = found.empty() ? std::numeric_limits<std::uint64_t>::max() : found[0].address;
-  }
-  return address >= *libc_start_;
+  return landmarks().libc_start && address >= landmarks().libc_start;
+}
+
+// A program that was built without debug information may still hold that of a static library.
+bool Module::HasOwnDebugInfo() {
+  if (debug_info() == nullptr) return false;
+  return !role_.is_program || !landmarks().main || debug_info()->Covers(*landmarks().main);
 }
 
 Stack Module::Describe(std::uint64_t address) {
   if (kind_ == ModuleKind::kProbe) return {};
   Stack frames = debug_info() != nullptr ? debug_info()->FramesAt(address) : Stack();
-  const bool built_apart = debug_info() != nullptr && frames.empty();
-  if (frames.empty()) frames.emplace_back();
+  const bool is_undescribed = frames.empty();
+  if (is_undescribed) frames.emplace_back();
 
   // With split DWARF the line may be that of inlined code, which says nothing of the function.
   const bool line_only = frames.back().function.empty();
@@ -86,6 +96,8 @@ Stack Module::Describe(std::uint64_t address) {
     frames.back().function = NameOfSymbol(symbol);
   }
   const bool in_libc = !is_cpp && frames.back().file.empty() && IsLinkedInLibc(address);
+  // Most stacks end in _start, which is not worth a search of all symbols.
+  const bool built_apart = is_undescribed && symbol != "_start" && HasOwnDebugInfo();
 
   std::erase_if(frames, [](const Frame& frame) { return IsProbeFunction(frame.function); });
   for (Frame& frame : frames) {

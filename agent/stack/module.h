@@ -48,9 +48,16 @@ class Module {
   [[nodiscard]] std::size_t MemoryBytes() const;
 
  private:
+  struct Landmarks {
+    std::optional<std::uint64_t> main;
+    std::optional<std::uint64_t> libc_start;
+  };
+
   CallFrames& call_frames();
   DebugInfo* debug_info();
+  const Landmarks& landmarks();
   bool IsLinkedInLibc(std::uint64_t address);
+  bool HasOwnDebugInfo();
   Stack Describe(std::uint64_t address);
 
   ElfFile elf_;
@@ -62,7 +69,7 @@ class Module {
   std::optional<CallFrames> call_frames_;
   std::optional<SymbolTable> symbols_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
-  std::optional<std::uint64_t> libc_start_;
+  std::optional<Landmarks> landmarks_;
   std::unordered_map<std::uint64_t, Stack> frames_;
   std::size_t frame_bytes_ = 0;
 };

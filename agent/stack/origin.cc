@@ -11,12 +11,23 @@ namespace {
 using namespace std::string_view_literals;
 using Patterns = std::span<const std::string_view>;
 
-constexpr std::array kRuntimeModules = {
-    "[vdso]"sv,   "ld-linux"sv,   "ld-musl"sv,    "ld-2."sv,    "libc.so"sv,   "libc-2."sv,
-    "libm.so"sv,  "libm-2."sv,    "libpthread"sv, "libdl."sv,   "librt."sv,    "libstdc++."sv,
-    "libc++."sv,  "libc++abi."sv, "libgcc_s."sv,  "libnode."sv, "libuv."sv,    "libevent"sv,
-    "libev."sv,   "liburing."sv,  "libasan."sv,   "libtsan."sv, "libubsan."sv, "libjvm."sv,
-    "libjava."sv, "libjli."sv,    "libnio."sv,    "libpython"sv};
+constexpr std::array kRuntimeModules = {"[vdso]"sv,           "ld-linux"sv,
+                                        "ld-musl"sv,          "ld-2."sv,
+                                        "libc.so"sv,          "libc-2."sv,
+                                        "libm.so"sv,          "libm-2."sv,
+                                        "libpthread"sv,       "libdl."sv,
+                                        "librt."sv,           "libstdc++."sv,
+                                        "libc++."sv,          "libc++abi."sv,
+                                        "libgcc_s."sv,        "libnode."sv,
+                                        "libuv."sv,           "libevent."sv,
+                                        "libevent-"sv,        "libevent_core"sv,
+                                        "libevent_extra"sv,   "libevent_pthreads"sv,
+                                        "libevent_openssl"sv, "libev."sv,
+                                        "liburing."sv,        "libasan."sv,
+                                        "libtsan."sv,         "libubsan."sv,
+                                        "libjvm."sv,          "libjava."sv,
+                                        "libjli."sv,          "libnio."sv,
+                                        "libpython"sv};
 
 constexpr std::array kSystemLibraryRoots = {"/lib/"sv,           "/lib64/"sv,
                                             "/usr/lib/"sv,       "/usr/lib64/"sv,

@@ -91,6 +91,14 @@ def test_stacks_pass_through_musl(tmp_path):
             assert frames == [(name, marked_line(source, name)) for name in ("Rest", "main")]
 
 
+def test_a_program_without_debug_information_is_no_library_beside_one_that_has_it(tmp_path):
+    library = ["gcc", "-g", "-c", "-x", "c", "-", "-o", tmp_path / "library.o"]
+    subprocess.run(library, input=b"int answer(void) { return 42; }", check=True)
+    with run_watched([build(tmp_path, "-g0", tmp_path / "library.o")]) as (target, api):
+        culprit = stall_after(target, api, "wait")["culprit"]
+    assert (culprit["function"], culprit["origin"]) == ("shop::WaitForBank", "application")
+
+
 def split_debug_file(program):
     debug_file = program.parent / ".debug" / "service.debug"
     debug_file.parent.mkdir()

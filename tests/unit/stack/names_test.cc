@@ -52,6 +52,8 @@ TEST(Origin, OfNativeCode) {
   EXPECT_EQ(OriginIn("/app/shop", "Parse", "/src/build/_deps/json/json.h"), Origin::kLibrary);
   EXPECT_EQ(OriginIn("/usr/lib/x86_64-linux-gnu/libz.so.1", "deflate"), Origin::kLibrary);
   EXPECT_EQ(OriginIn("/usr/lib/x86_64-linux-gnu/libc.so.6", "poll"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/usr/lib/libevent_core-2.1.so.7", "event_add"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/app/libeventbus.so", "Publish"), Origin::kApplication);
   EXPECT_EQ(OriginIn("/usr/bin/python3.11", "PyNumber_Add"), Origin::kRuntime);
   EXPECT_EQ(OriginIn("/opt/jdk/lib/server/libjvm.so", "JVM_Sleep"), Origin::kRuntime);
   EXPECT_EQ(OriginIn("/usr/bin/node-22", "sha512_block"), Origin::kRuntime);
