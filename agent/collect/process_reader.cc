@@ -27,11 +27,20 @@ bool IsFreezer(std::string_view wchan) {
 }  // namespace
 
 ProcessReader::ProcessReader(std::shared_ptr<const ProcDir> directory)
-    : directory_(std::move(directory)) {}
+    : process_(std::move(directory)), directory_(process_) {}
+
+void ProcessReader::LookThrough(std::uint32_t tid) {
+  if (!process_ || directory_->ReadLink("exe")) return;
+  ProcDir thread(OpenAt(process_->fd(), "task/" + std::to_string(tid), O_PATH | O_DIRECTORY));
+  if (!thread.ReadLink("exe")) return;
+  directory_ = std::make_shared<const ProcDir>(std::move(thread));
+  located_at_.reset();
+  membership_.clear();
+}
 
 std::optional<std::string> ProcessReader::ReadTaskFile(std::uint32_t tid, const char* name) const {
-  if (!directory_) return std::nullopt;
-  return directory_->Read("task/" + std::to_string(tid) + '/' + name);
+  if (!process_) return std::nullopt;
+  return process_->Read("task/" + std::to_string(tid) + '/' + name);
 }
 
 std::optional<SchedulerTimes> ProcessReader::ReadSchedulerTimes(std::uint32_t tid) const {
@@ -40,8 +49,8 @@ std::optional<SchedulerTimes> ProcessReader::ReadSchedulerTimes(std::uint32_t ti
 
 std::optional<ThreadState> ProcessReader::ReadThreadState(std::uint32_t tid) const {
   const auto state = ParseThreadState(ReadTaskFile(tid, "stat").value_or(""));
-  if (state || !directory_) return state;
-  const bool exited = !directory_->Read("stat") && (errno == ESRCH || errno == ENOENT);
+  if (state || !process_) return state;
+  const bool exited = !process_->Read("stat") && (errno == ESRCH || errno == ENOENT);
   return exited ? std::optional(ThreadState::kGone) : std::nullopt;
 }
 

@@ -19,6 +19,10 @@ class ProcessReader {
   // Without a directory, every reading is empty.
   explicit ProcessReader(std::shared_ptr<const ProcDir> directory);
 
+  // Once the main thread has exited, only another thread's entries show the process's memory and
+  // files. This turns to those of `tid` if need be.
+  void LookThrough(std::uint32_t tid);
+
   [[nodiscard]] std::optional<ThreadState> ReadThreadState(std::uint32_t tid) const;
   [[nodiscard]] std::optional<SchedulerTimes> ReadSchedulerTimes(std::uint32_t tid) const;
 
@@ -43,7 +47,8 @@ class ProcessReader {
   [[nodiscard]] std::string DescriptorKind(std::uint64_t fd) const;
   void LocateCgroup(Instant now);
 
-  std::shared_ptr<const ProcDir> directory_;
+  std::shared_ptr<const ProcDir> process_;
+  std::shared_ptr<const ProcDir> directory_;  // The same, or one thread's.
   std::optional<Instant> located_at_;
   std::string membership_;
   std::vector<std::string> cpu_stat_paths_;

@@ -26,6 +26,7 @@ Investigation::Investigation(Bureau& bureau, Witness witness, std::shared_ptr<Ca
 Investigation::~Investigation() { --bureau_.investigations; }
 
 void Investigation::Gather(const Span& span, std::optional<ThreadState> state, Instant now) {
+  if (!thread_) witness_.process.LookThrough(span.tid);
   const bool sleeps_on = ReadThread(span.tid, state);
   const bool is_in_poll = span.overdue_poll && !witness_.identity.Has(abi::kSentinelOnly);
   if (thread_) {

@@ -17,6 +17,7 @@ WatchedProcess& Roster::ProcessFor(collect::Registration& registration, const Se
   WatchedProcess process{
       .label = process_labels_.Take(detect::ProcessNameFor(settings, registration.identity)),
       .reader = std::move(reader)};
+  process.reader.LookThrough(collect::RecordReader(*registration.record, Duration::zero()).tid());
   process.access = process.reader.CheckAccess(Now());
   return processes_.emplace(key, std::move(process)).first->second;
 }

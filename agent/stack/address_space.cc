@@ -15,9 +15,11 @@ constexpr std::size_t kMaxMapsBytes = 16 << 20;
 constexpr std::size_t kMaxModulesPerProcess = 64;
 
 bool IsOwnProcess(const ProcDir& process) {
+  // The directory may be that of one thread, task/TID.
+  const char* const top = faccessat(process.fd(), "task", F_OK, 0) == 0 ? "." : "../..";
   struct stat theirs {};
   struct stat ours {};
-  return fstat(process.fd(), &theirs) == 0 && stat("/proc/self", &ours) == 0 &&
+  return fstatat(process.fd(), top, &theirs, 0) == 0 && stat("/proc/self", &ours) == 0 &&
          theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
 }
 

@@ -79,6 +79,17 @@ def test_a_thread_that_moves_on_to_another_sleep_is_sampled_anew(watched):
     wait_for("blame on the longer sleep", lambda: "WaitRarely" in culprits())
 
 
+def test_a_process_whose_main_thread_has_exited_still_has_stacks(tmp_path):
+    with (
+        run_agent(tmp_path) as (_, api),
+        scripted_loop(tmp_path, api, environment={"MAIN_THREAD_EXITS": "1"}) as target,
+    ):
+        wait_for("exited main thread", lambda: state_of(target.pid) == "Z")
+        obey(target, "sleep 400")
+        obey(target, "spin 300")
+        wait_for("culprits", lambda: {"WaitOften", "Spin"} <= {x["function"] for x in api.culprits()})
+
+
 def test_a_stall_and_its_stack_outlive_the_process_whose_series_then_continue(watched, tmp_path):
     _, api, target = watched
     target.go("spin 60000")

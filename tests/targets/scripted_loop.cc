@@ -1,6 +1,7 @@
 // An epoll loop that obeys lines of input such as "spin 300": a verb, then milliseconds. After each
 // it prints how long that took.
 #include <poll.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <string_view>
+#include <thread>
 
 double Read(clockid_t clock) {
   timespec time{};
@@ -41,7 +43,7 @@ double Read(clockid_t clock) {
   WaitRarely(ms * 3 / 4);
 }
 
-int main() {
+void Obey() {
   const int poller = epoll_create1(0);
   epoll_event event{.events = EPOLLIN};
   epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event);
@@ -53,7 +55,7 @@ int main() {
     const double start = Read(CLOCK_MONOTONIC);
     std::array<char, 32> line{};
     for (std::size_t i = 0; i + 1 < line.size() && (i == 0 || line[i - 1] != '\n'); ++i) {
-      if (read(STDIN_FILENO, &line[i], 1) != 1) return 0;
+      if (read(STDIN_FILENO, &line[i], 1) != 1) return;
     }
     const std::string_view words = line.data();
     const int ms = std::atoi(&line[words.find(' ')]);
@@ -63,4 +65,13 @@ int main() {
     if (words.starts_with("twice")) WaitTwice(ms);
     dprintf(STDOUT_FILENO, "{\"took\": %f}\n", Read(CLOCK_MONOTONIC) - start);
   }
+}
+
+int main() {
+  if (std::getenv("MAIN_THREAD_EXITS") == nullptr) {
+    Obey();
+    return 0;
+  }
+  std::thread(Obey).detach();
+  pthread_exit(nullptr);
 }
