@@ -1,6 +1,6 @@
 #include "agent/detect/capture_routes.h"
 
-#include "probes/abi/loop_record.h"
+#include "agent/model/observations.h"
 
 namespace loopwatch::detect {
 
