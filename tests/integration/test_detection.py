@@ -87,7 +87,9 @@ def test_a_process_whose_main_thread_has_exited_still_has_stacks(tmp_path):
         wait_for("exited main thread", lambda: state_of(target.pid) == "Z")
         obey(target, "sleep 400")
         obey(target, "spin 300")
-        wait_for("culprits", lambda: {"WaitOften", "Spin"} <= {x["function"] for x in api.culprits()})
+        wait_for(
+            "culprits", lambda: {"WaitOften", "Spin"} <= {x["function"] for x in api.culprits()}
+        )
 
 
 def test_a_stall_and_its_stack_outlive_the_process_whose_series_then_continue(watched, tmp_path):
