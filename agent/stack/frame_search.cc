@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 
 #include "agent/stack/call_site.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr std::uint64_t kWordBytes = 8;
 constexpr std::uint64_t kCallAlignment = 16;
 constexpr std::uint64_t kPrologueBytes = 128;
+constexpr std::uint64_t kMaxFunctionBytes = 32 << 10;
 constexpr int kMaxExaminedCalls = 256;
 
 // The bytes that the prologue pushed, with the return address.
@@ -43,6 +45,19 @@ std::vector<std::uint64_t> ReservedBytes(std::string_view prologue) {
   return totals;
 }
 
+// Whether the code has `sub rsp, REGISTER`, `mov rsp, REGISTER` or `and rsp, N`, as for alloca.
+bool HasVariableFrame(std::string_view code) {
+  for (; code.size() >= 3; code.remove_prefix(1)) {
+    if (code.starts_with("\x48\x83\xe4")) return true;
+    const bool is_wide = code[0] == '\x48' || code[0] == '\x4c';
+    const bool sets_stack_pointer = (code[1] == '\x29' || code[1] == '\x89') &&
+                                    (static_cast<std::uint8_t>(code[2]) & 0xc7) == 0xc4;
+    const bool is_epilogue = code.starts_with("\x48\x89\xec");  // mov rsp, rbp
+    if (is_wide && sets_stack_pointer && !is_epilogue) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> SearchFrameAddress(AddressSpace& space, const MachineState& machine,
@@ -59,15 +74,19 @@ std::optional<std::uint64_t> SearchFrameAddress(AddressSpace& space, const Machi
   if (!start) return std::nullopt;
   const std::uint64_t function = frame.Instruction() - (code->address - *start);
 
+  const std::string passed =
+      CodeAt(space, function, std::min(kMaxFunctionBytes, code->address - *start));
   std::vector<std::uint64_t> predicted =
-      ReservedBytes(CodeAt(space, function, std::min(kPrologueBytes, code->address - *start)));
+      ReservedBytes(std::string_view(passed).substr(0, kPrologueBytes));
   for (std::uint64_t& address : predicted) {
     address = (address + *stack_pointer + PushedBytes(rule) + kCallAlignment - 1) & -kCallAlignment;
   }
 
+  const std::uint64_t lowest = predicted.front();
+  if (HasVariableFrame(passed)) predicted.clear();
+
   int examined = 0;
-  for (std::uint64_t address = predicted.front(); examined < kMaxExaminedCalls;
-       address += kCallAlignment) {
+  for (std::uint64_t address = lowest; examined < kMaxExaminedCalls; address += kCallAlignment) {
     const auto return_address = ReadStackWord(machine, address - kWordBytes);
     if (!return_address) break;
     const auto call = CallBefore(space, *return_address);

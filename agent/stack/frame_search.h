@@ -14,8 +14,8 @@ namespace loopwatch::stack {
 // have: the kernel shows only the stack pointer and program counter of a sleeping thread.
 //
 // A stack is littered with return addresses of calls long over, so a slot is believed only if its
-// call leads to this very function, or if the function's prologue puts the return address exactly
-// there. x86-64 only.
+// call leads to this very function, or if the function's frame has a fixed size that puts the
+// return address exactly there. x86-64 only.
 std::optional<std::uint64_t> SearchFrameAddress(AddressSpace& space, const MachineState& machine,
                                                 const NativeFrame& frame, const FrameRule& rule);
 

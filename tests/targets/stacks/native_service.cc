@@ -29,6 +29,12 @@ class Ledger {
   }
 };
 
+// Leaves return addresses all over the stack below its caller.
+[[gnu::noinline]] void Litter(int depth) {  // NOLINT(misc-no-recursion)
+  if (depth > 0) Litter(depth - 1);
+  total = 0;
+}
+
 // A frame of variable size is found through a register that a sleeping thread does not show.
 [[gnu::noinline]] void WaitForBank(std::size_t size) {
   auto* const nothing = static_cast<pollfd*>(alloca(size));
@@ -44,6 +50,7 @@ int Compare(const void* /*left*/, const void* /*right*/) {
 void OnSignal(int /*number*/) { total = Compare(nullptr, nullptr); }
 
 [[gnu::noinline]] void Handle(char request) {
+  Litter(32);
   std::array<int, 2> pair{};
   const auto wait = [request] { WaitForBank(static_cast<std::size_t>(request)); };  // lambda
   if (request == 'c') Ledger<long>().Close();                                       // compute
