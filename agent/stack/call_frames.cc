@@ -34,13 +34,9 @@ DwarfExpression CopyExpression(const Dwarf_Op* operations, std::size_t count) {
 }
 
 // Without section headers, the tables are known only to lie in the segment that holds their index.
-FileRange SegmentAround(const ElfFile& file, std::uint64_t offset) {
-  for (const Elf64_Phdr& segment : file.segments()) {
-    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
-      return {segment.p_offset, segment.p_filesz};
-    }
-  }
-  return {};
+FileRange RangeAround(const ElfFile& file, const Elf64_Phdr& index) {
+  const Elf64_Phdr* segment = file.SegmentAround(index.p_offset);
+  return segment != nullptr ? FileRange{segment->p_offset, segment->p_filesz} : FileRange();
 }
 
 }  // namespace
@@ -82,7 +78,7 @@ CallFrames::CallFrames(const ElfFile& file) {
   const Elf64_Phdr* index = file.Segment(PT_GNU_EH_FRAME);
   if (index != nullptr && file.file().Contains(index->p_offset, index->p_filesz)) index_ = *index;
   const FileRange segment =
-      sections.empty() && index != nullptr ? SegmentAround(file, index->p_offset) : FileRange();
+      sections.empty() && index != nullptr ? RangeAround(file, *index) : FileRange();
   const auto too_large = [](const Elf64_Shdr* one) { return one->sh_size > kMaxCallFrameBytes; };
   if (segment.size > kMaxCallFrameBytes || std::ranges::any_of(sections, too_large)) return;
   view_ = ElfView::Create(file, sections, ElfView::Access::kCopy, segment);

@@ -47,8 +47,7 @@ std::optional<ElfFile> OpenElf(const ProcDir& process, const std::string& path,
                                const std::function<bool(const ElfFile&)>& fits) {
   const ProcDir agent(OpenAt(AT_FDCWD, "/proc/self", O_PATH | O_DIRECTORY));
   for (const ProcDir* viewer : {&process, &agent}) {
-    auto file = StableFile::From(viewer->OpenFileInRoot(path));
-    auto elf = file ? ElfFile::From(std::move(*file)) : std::nullopt;
+    auto elf = ElfFile::From(viewer->OpenFileInRoot(path));
     if (elf && fits(*elf)) return elf;
   }
   return std::nullopt;

@@ -38,15 +38,17 @@ std::string Hexadecimal(std::string_view bytes) {
   return text;
 }
 
-std::optional<ElfFile> ElfFile::From(StableFile file) {
-  const auto headers = file.ReadArray<Elf64_Ehdr>(0, 1);
+std::optional<ElfFile> ElfFile::From(UniqueFd fd) {
+  auto file = StableFile::From(std::move(fd));
+  if (!file) return std::nullopt;
+  const auto headers = file->ReadArray<Elf64_Ehdr>(0, 1);
   if (headers.empty()) return std::nullopt;
   const auto& marks = headers[0].e_ident;
   if (std::memcmp(marks, ELFMAG, SELFMAG) != 0 || marks[EI_CLASS] != ELFCLASS64 ||
       marks[EI_DATA] != ELFDATA2LSB) {
     return std::nullopt;
   }
-  return ElfFile(std::move(file), headers[0]);
+  return ElfFile(std::move(*file), headers[0]);
 }
 
 ElfFile::ElfFile(StableFile file, const Elf64_Ehdr& header)
@@ -97,13 +99,17 @@ const Elf64_Phdr* ElfFile::Segment(std::uint32_t type) const {
   return found == segments_.end() ? nullptr : &*found;
 }
 
+const Elf64_Phdr* ElfFile::SegmentAround(std::uint64_t offset) const {
+  const auto found = std::ranges::find_if(segments_, [offset](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz;
+  });
+  return found == segments_.end() ? nullptr : &*found;
+}
+
 std::optional<std::uint64_t> ElfFile::AddressOfOffset(std::uint64_t offset) const {
-  for (const Elf64_Phdr& segment : segments_) {
-    if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
-      return offset - segment.p_offset + segment.p_vaddr;
-    }
-  }
-  return std::nullopt;
+  const Elf64_Phdr* segment = SegmentAround(offset);
+  if (segment == nullptr) return std::nullopt;
+  return offset - segment->p_offset + segment->p_vaddr;
 }
 
 std::optional<std::uint64_t> ElfFile::OffsetOfAddress(std::uint64_t address) const {

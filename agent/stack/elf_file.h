@@ -16,12 +16,14 @@ namespace loopwatch::stack {
 // An "ELF address" is one as the file states it, before the loader has moved it.
 class ElfFile {
  public:
-  static std::optional<ElfFile> From(StableFile file);
+  static std::optional<ElfFile> From(UniqueFd fd);
 
   // Null unless the section has contents, all within the file.
   [[nodiscard]] const Elf64_Shdr* Section(std::string_view name) const;
   [[nodiscard]] std::string SectionText(std::string_view name, std::size_t limit) const;
   [[nodiscard]] const Elf64_Phdr* Segment(std::uint32_t type) const;
+  // The loaded segment that holds a file offset, or null.
+  [[nodiscard]] const Elf64_Phdr* SegmentAround(std::uint64_t offset) const;
 
   [[nodiscard]] std::optional<std::uint64_t> AddressOfOffset(std::uint64_t offset) const;
   [[nodiscard]] std::optional<std::uint64_t> OffsetOfAddress(std::uint64_t address) const;

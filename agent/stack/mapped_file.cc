@@ -14,11 +14,6 @@ namespace {
 constexpr std::uint64_t kMaxCopiedModuleBytes = 16 << 20;
 constexpr std::uint64_t kComparedHeaderBytes = 1024;  // Covers the segment table and the build id.
 
-std::optional<ElfFile> ElfFrom(UniqueFd fd) {
-  auto file = StableFile::From(std::move(fd));
-  return file ? ElfFile::From(std::move(*file)) : std::nullopt;
-}
-
 UniqueFd NewMemoryFile() { return UniqueFd(memfd_create("loopwatch-module", MFD_CLOEXEC)); }
 
 // One kernel gives all its processes the same vDSO, and our own needs no permission to read.
@@ -29,7 +24,7 @@ std::optional<ElfFile> CopyVdso() {
       write(copy.get(), header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)) < 0) {
     return std::nullopt;
   }
-  return ElfFrom(std::move(copy));
+  return ElfFile::From(std::move(copy));
 }
 
 std::optional<ElfFile> CopyFromMemory(const ProcDir& process,
@@ -43,7 +38,7 @@ std::optional<ElfFile> CopyFromMemory(const ProcDir& process,
     if (pwrite(copy.get(), bytes.data(), read, static_cast<off_t>(part->offset)) < 0)
       return std::nullopt;
   }
-  return ElfFrom(std::move(copy));
+  return ElfFile::From(std::move(copy));
 }
 
 bool StartsLikeMapping(const ElfFile& file, const ProcDir& process, const Mapping& first) {
@@ -72,7 +67,7 @@ std::optional<ElfFile> OpenMappedFile(const ProcDir& process, const Mapping& map
            (!mapping.deleted && !parts.empty() && StartsLikeMapping(file, process, *parts[0]));
   };
   if (is_program) {
-    if (auto program = ElfFrom(OpenAt(process.fd(), "exe"))) return program;
+    if (auto program = ElfFile::From(OpenAt(process.fd(), "exe"))) return program;
   }
   if (auto file = OpenElf(process, mapping.path, is_mapped_file)) return file;
   return CopyFromMemory(process, parts);
