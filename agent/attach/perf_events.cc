@@ -143,13 +143,15 @@ bool Tripwire::RearmIfFired(Breakpoint& breakpoint) const {
 // start of a stall.
 bool Tripwire::StayedQuiet() {
   const bool reads_all = questions_++ % kQuestionsPerFullRead == 0;
-  const auto unused = std::ranges::partition(breakpoints_, &Breakpoint::had_fired);
+  const auto unused = std::partition(breakpoints_.begin(), breakpoints_.end(),
+                                     [](const Breakpoint& x) { return x.had_fired; });
   bool fired = false;
-  for (Breakpoint& used : std::span(breakpoints_.begin(), unused.begin())) {
+  for (Breakpoint& used : std::span(breakpoints_.begin(), unused)) {
     fired = RearmIfFired(used) || fired;
   }
   if (fired && !reads_all) return false;
-  for (Breakpoint& other : unused) fired = RearmIfFired(other) || fired;
+  for (Breakpoint& other : std::span(unused, breakpoints_.end()))
+    fired = RearmIfFired(other) || fired;
   return !fired;
 }
 

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -85,7 +85,7 @@ def echo_loop() -> Iterator[Case]:
         yield watched, None
 
 
-CASES = {
+CASES: dict[str, Callable[[], AbstractContextManager[Case]]] = {
     "Node.js, idle": partial(node_loop, saturated=False),
     "Node.js, saturated": partial(node_loop, saturated=True),
     "Redis, idle": partial(redis_loop, saturated=False),
