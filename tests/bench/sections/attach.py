@@ -74,14 +74,14 @@ def redis_loop(saturated: bool) -> Iterator[Case]:
         clients[0].recv(64)
         return time.monotonic() - began
 
-    with native_server(Service("Redis", start, counting_to(2000), 50, ()), saturated) as watched:
+    with native_server(Service("Redis", start, counting_to(2000), ()), saturated) as watched:
         steps_per_ms = 5000 / min(seconds_for(5_000_000) for _ in range(3))
         yield watched, lambda milliseconds: seconds_for(round(steps_per_ms * milliseconds))
 
 
 @contextmanager
 def echo_loop() -> Iterator[Case]:
-    with native_server(Service("echo", echo_server, "x" * 64, 50, ()), saturated=True) as watched:
+    with native_server(Service("echo", echo_server, "x" * 64, ()), saturated=True) as watched:
         yield watched, None
 
 
