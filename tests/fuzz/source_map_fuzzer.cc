@@ -6,6 +6,7 @@
 
 #include "agent/stack/base64.h"
 #include "agent/stack/defined_name.h"
+#include "agent/stack/inline_map.h"
 #include "agent/stack/script.h"
 #include "agent/stack/url.h"
 
@@ -28,5 +29,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (outline.FindName("t", position).value_or(position) > position) std::abort();
   }
   DecodeBase64(SourceMapUrlOf(text));
+  InlineMapOf(text);
   return 0;
 }
