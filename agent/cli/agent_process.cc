@@ -131,17 +131,23 @@ class AgentProcess {
   bool OnSupervisor() {
     char question = 0;
     if (recv(plan_.supervisor, &question, 1, 0) != 1) return false;
-    const std::optional<Snapshot> snapshot = agent_->TakeSnapshot();
-    if (!snapshot) return true;
+    const std::optional<std::size_t> loops = agent_->CountLoops();
+    if (!loops) return true;
     TellSupervisor();
     // The first question comes when most commands have started.
     const bool is_first = !std::exchange(was_asked_, true);
-    if (is_first && plan_.subject == Subject::kCommand && snapshot->loops.empty()) {
+    if (is_first && plan_.subject == Subject::kCommand && *loops == 0 && !HasSeries()) {
       log_({LogLevel::kWarning, "no_loop_yet",
             "No event loop is watched yet. Probes reach Node.js, and dynamically linked programs "
             "that wait in epoll; see `loopwatch doctor PID`."});
     }
     return true;
+  }
+
+  // Those of a loop that has gone count too.
+  [[nodiscard]] bool HasSeries() const {
+    const std::optional<Snapshot> snapshot = agent_->TakeSnapshot();
+    return snapshot && !snapshot->loops.empty();
   }
 
   void TellSupervisor() const {

@@ -148,7 +148,7 @@ void RequirePlainValues(const CLI::App& app, std::span<const std::string> words,
     if (option->get_items_expected_max() > 0) {
       if (next.starts_with("--")) throw Fault(name + " needs a value before " + Quoted(next));
     } else if (config::IsOn(next) || config::IsOff(next)) {
-      throw Fault("a switch takes its value after '=': write " + Quoted(name + '=' + next));
+      throw Fault("a switch takes its value after '=': write " + Quoted((name + '=').append(next)));
     }
   }
 }
