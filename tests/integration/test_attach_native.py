@@ -105,3 +105,11 @@ def test_a_script_in_redis_is_found_while_it_runs(tmp_path):
         client.sendall(b'EVAL "while true do end" 0\r\n')
         wait_for("stack", lambda: "evalGenericCommand" in api.get("/api/v1/stalls"))
         assert [x["process"] for x in api.loops()] == ["redis-server"]
+
+
+def test_once_watches_more_processes_than_the_soft_limit_on_descriptors_allows():
+    with contextlib.ExitStack() as stack:
+        pids = [stack.enter_context(running([UNPROBED, "epoll"])).pid for _ in range(8)]
+        result = once(*pids, wrap=lambda command: ["prlimit", "--nofile=40:", *command])
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("/main ") == len(pids)
