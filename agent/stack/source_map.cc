@@ -34,6 +34,11 @@ std::optional<SourceMap> SourceMap::Parse(const TextChunks& json) {
   if (!sections || !std::ranges::is_sorted(*sections, {}, &SourceMapFields::offset)) {
     return std::nullopt;
   }
+  // A map of nothing would have all of the script taken for the bundler's own code.
+  const auto is_blank = [](const SourceMapFields& fields) {
+    return fields.mappings.find_first_not_of(";,") == std::string::npos;
+  };
+  if (std::ranges::all_of(*sections, is_blank)) return std::nullopt;
   SourceMap map;
   for (SourceMapFields& fields : *sections) {
     auto segments = Segments::Decode(std::move(fields.mappings));

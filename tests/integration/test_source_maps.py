@@ -145,12 +145,13 @@ def test_each_way_to_name_a_map(tmp_path, text, ending):
         (plain_map(mappings="AAAA,!"), None),
         (plain_map(mappings="AAAA,gggggggggA"), None),
         (plain_map(mappings="AADA"), None),
+        (plain_map(mappings=";"), None),
         (plain_map(extra=json.loads("[" * 99 + "]" * 99)), None),
         (PLAIN, "\n//# sourceMappingURL=missing.map\n"),
         (PLAIN, "\n//# sourceMappingURL=https://example.invalid/out.js.map\n"),
         (PLAIN, "\n//# sourceMappingURL=out.js.map\nappendedLater();\n"),
     ],
-    ids=["cut", "version", "digit", "long", "negative", "deep", "missing", "remote", "not last"],
+    ids=["cut", "version", "digit", "long", "minus", "blank", "deep", "lost", "remote", "not last"],
 )
 def test_an_unusable_map_leaves_the_generated_line(tmp_path, source_map, ending):
     script = write_script(tmp_path, source_map, **({"ending": ending} if ending else {}))
