@@ -11,6 +11,7 @@
 #include "agent/model/settings.h"
 #include "probes/core/clock.h"
 #include "probes/core/hello_sender.h"
+#include "probes/core/record_memory.h"
 
 namespace loopwatch::attach {
 namespace {

@@ -14,7 +14,7 @@
 #include "agent/attach/refusal.h"
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
-#include "probes/core/hello_sender.h"
+#include "probes/core/text_field.h"
 
 namespace loopwatch::attach {
 namespace {

@@ -14,7 +14,9 @@
 #include "probes/core/clock.h"
 #include "probes/core/hello_sender.h"
 #include "probes/core/raw_file.h"
+#include "probes/core/record_memory.h"
 #include "probes/core/saved_errno.h"
+#include "probes/core/text_field.h"
 #include "probes/core/thread_id.h"
 #include "probes/core/turn_clock.h"
 

@@ -1,16 +1,10 @@
 #include "probes/core/hello_sender.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstring>
-
-#include "probes/abi/loop_record.h"
-#include "probes/core/raw_file.h"
 
 namespace loopwatch::probe {
 
@@ -31,23 +25,6 @@ bool SendHello(int socket, const abi::Hello& hello, int record_fd, int proc_dir_
   rights->cmsg_len = CMSG_LEN(fds_size);
   std::memcpy(CMSG_DATA(rights), fds.data(), fds_size);
   return syscall(SYS_sendmsg, socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof(payload);
-}
-
-bool FileSizeLimitAllowsRecord() {
-  rlimit file_size{};
-  return getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= sizeof(abi::LoopRecord);
-}
-
-int CreateRecordMemory() {
-  if (!FileSizeLimitAllowsRecord()) return -1;
-  const int fd = memfd_create("loopwatch", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (fd < 0) return -1;
-  if (ftruncate(fd, sizeof(abi::LoopRecord)) != 0 ||
-      fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    CloseRaw(fd);
-    return -1;
-  }
-  return fd;
 }
 
 }  // namespace loopwatch::probe

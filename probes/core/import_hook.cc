@@ -9,10 +9,10 @@
 #include <cstdint>
 #include <cstring>
 
-#include "probes/core/hello_sender.h"
 #include "probes/core/loaded_object.h"
 #include "probes/core/saved_errno.h"
 #include "probes/core/scoped_lock.h"
+#include "probes/core/text_field.h"
 
 namespace loopwatch::probe {
 namespace {

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "probes/core/clock.h"
-#include "probes/core/hello_sender.h"
+#include "probes/core/record_memory.h"
 #include "probes/core/recorder.h"
 #include "probes/core/sample_writer.h"
 #include "probes/core/thread_id.h"

@@ -11,9 +11,9 @@
 
 #include "probes/abi/registration.h"
 #include "probes/core/environment.h"
-#include "probes/core/hello_sender.h"
 #include "probes/core/raw_file.h"
 #include "probes/core/saved_errno.h"
+#include "probes/core/text_field.h"
 
 namespace loopwatch::probe {
 namespace {

@@ -17,9 +17,7 @@ constexpr std::pair kFirstDeferringKernel = {5, 17};
 #endif
 
 bool TakePrefix(std::string_view& text, std::string_view prefix) {
-  if (text.size() < prefix.size() || std::string_view(text.data(), prefix.size()) != prefix) {
-    return false;
-  }
+  if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }

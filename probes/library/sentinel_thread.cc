@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 
+#include "probes/core/blocked_signals.h"
 #include "probes/core/saved_errno.h"
 #include "probes/library/registry.h"
 
@@ -26,17 +26,12 @@ bool SentinelThread::Start(LibraryLoop& loop, Poster poster) {
   poster_ = poster;
   answered_ns_ = NowNs();
   running_ = 1;
-  // The thread inherits the mask, and so never takes a signal that is meant for the host.
-  sigset_t all{};
-  sigset_t host_mask{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &host_mask);
+  const BlockedSignals blocked;
   const auto run = [](void* self) -> void* {
     static_cast<SentinelThread*>(self)->Run();
     return nullptr;
   };
   const bool started = pthread_create(&thread_, nullptr, run, this) == 0;
-  pthread_sigmask(SIG_SETMASK, &host_mask, nullptr);
   if (started) {
     pthread_setname_np(thread_, "loopwatch-post");
   } else {

@@ -9,10 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdint>
 #include <tuple>
 
+#include "probes/core/blocked_signals.h"
 #include "probes/core/clock.h"
 #include "probes/core/guest_fd.h"
 #include "probes/core/scoped_lock.h"
@@ -54,14 +54,9 @@ class HelperThread {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, kHelperStackBytes);
-    // The thread inherits this mask, so no signal meant for the program is ever handled on it.
-    sigset_t all;
-    sigset_t callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    const probe::BlockedSignals blocked;
     pthread_t thread{};
     running_ = pthread_create(&thread, &attributes, Run, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
     pthread_attr_destroy(&attributes);
     return running_;
   }

@@ -5,9 +5,9 @@
 #include <new>
 
 #include "probes/core/environment.h"
-#include "probes/core/hello_sender.h"
 #include "probes/core/preload_dismissal.h"
 #include "probes/core/scoped_lock.h"
+#include "probes/core/text_field.h"
 #include "probes/core/thread_id.h"
 #include "probes/node/cpu_time.h"
 #include "probes/node/helper_thread.h"

@@ -8,9 +8,9 @@
 
 #include "probes/core/clock.h"
 #include "probes/core/environment.h"
-#include "probes/core/hello_sender.h"
 #include "probes/core/process_name.h"
 #include "probes/core/signal_choice.h"
+#include "probes/core/text_field.h"
 #include "probes/core/thread_id.h"
 
 // Null unless the host is Node.js.

@@ -1,11 +1,10 @@
 // The waits that the preload probe times, and its life cycle.
 
-#include <pthread.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
-#include <csignal>
 
+#include "probes/core/blocked_signals.h"
 #include "probes/core/clock.h"
 #include "probes/core/cpu_sampler.h"
 #include "probes/preload/host.h"
@@ -49,10 +48,7 @@ bool MaySeekAgent(std::uint64_t now_ns) {
 // Signals are blocked between them: the host must get its EINTR for each one that it handles.
 [[gnu::noinline]] int WaitWhileSeekingAgent(const WaitCall& call, std::uint64_t now_ns) {
   constexpr std::uint64_t kPieceNs = 500 * kMillisecondNs;
-  sigset_t all{};
-  sigset_t host_mask{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &host_mask);
+  const BlockedSignals blocked;
   const std::uint64_t end_ns =
       call.timeout_ns < 0 ? abi::kNever : now_ns + static_cast<std::uint64_t>(call.timeout_ns);
   PollLoop& loop = *t_poller.loop;
@@ -68,10 +64,9 @@ bool MaySeekAgent(std::uint64_t now_ns) {
     const std::uint64_t until_ns =
         loop.link().seeks_agent() ? std::min(end_ns, now_ns + kPieceNs) : end_ns;
     result = g_epoll_pwait(call.fd, call.events, call.capacity, TimeoutMsUntil(until_ns, now_ns),
-                           call.mask != nullptr ? call.mask : &host_mask);
+                           call.mask != nullptr ? call.mask : &blocked.host_mask());
     now_ns = NowNs();
   }
-  pthread_sigmask(SIG_SETMASK, &host_mask, nullptr);
   return result;
 }
 

@@ -11,8 +11,8 @@ import harness
 from watching import SERVER_CPU, pinned, program
 
 
-def nanoseconds(name: str, repetitions: int, clock: str) -> dict[str, list[float]]:
-    """Each benchmark's times by the `clock`, which is "cpu_time" or "real_time"."""
+def nanoseconds(name: str, repetitions: int) -> dict[str, list[float]]:
+    """Each benchmark's wall times."""
     command = [
         str(program(name)),
         "--benchmark_format=json",
@@ -31,5 +31,5 @@ def nanoseconds(name: str, repetitions: int, clock: str) -> dict[str, list[float
         if run.get("error_occurred"):
             raise RuntimeError(f"{run['name']}: {run['error_message']}")
         if run["run_type"] == "iteration":
-            times[run["name"].removesuffix("/real_time")].append(run[clock])
+            times[run["name"].removesuffix("/real_time")].append(run["real_time"])
     return times

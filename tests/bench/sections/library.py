@@ -28,7 +28,7 @@ def measure(quick: bool) -> Results:
     cost.rows["The embedded agent"] = [added(*pair) for pair in zip(embedded, bare, strict=True)]
 
     repetitions = 3 if quick else 9
-    in_cpp = nanoseconds("library_bench", repetitions, "real_time")
+    in_cpp = nanoseconds("library_bench", repetitions)
     script = [NODE, SCRIPTS / "api_calls.cjs", harness.BUILD / "npm", str(repetitions)]
     in_node = json.loads(subprocess.check_output(script))
     calls = Table("calls", ["Call", "ns"])
