@@ -15,6 +15,7 @@ from harness import (
     TOOLS,
     Api,
     compiled_target,
+    node_binary,
     spawn,
     start_target,
     wait_for,
@@ -22,6 +23,7 @@ from harness import (
 from node_cases import was_disturbed
 
 STUCK = TARGETS / "node" / "stuck.cjs"
+NEW_LIBUV = node_binary(24).parents[1] / "lib" / "libuv.so.1"
 UNPROBED = compiled_target("unprobed_loop")
 NOBODY = 65534
 # Mounts each pair of words before "--", then runs the rest.

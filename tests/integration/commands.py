@@ -1,6 +1,7 @@
 """What the tests of the commands, the configuration and the HTTP server share."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from harness import LOOPWATCH, TARGETS, wait_for
 
 BLOCKER = TARGETS / "node" / "blocks_on_request.cjs"
 QUIET_RUN = [LOOPWATCH, "run", "--listen", "off", "--log-level", "error", "--"]
-NEW_PID_NAMESPACE = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+NEW_PID_NAMESPACE = ["unshare", "--pid", "--kill-child", "--mount-proc"]
+if os.geteuid() != 0:
+    NEW_PID_NAMESPACE.append("--map-root-user")
 
 
 def finished(command, **options):

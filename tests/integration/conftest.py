@@ -1,13 +1,37 @@
+import functools
 import os
+import subprocess
 
 import pytest
+from attaching import NEW_LIBUV
+from commands import NEW_PID_NAMESPACE
 from harness import NODE_VERSIONS, node_binary
 
 
+@functools.cache
+def succeeds(*command):
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+# What `make test` cannot install, by the mark of the tests that need it.
+NEEDS = {
+    "root": (
+        "root, with the right to mount",
+        lambda: os.geteuid() == 0 and succeeds("unshare", "--mount", "true"),
+    ),
+    "pid_namespace": (
+        "a pid namespace of its own, which a user cannot have in a chroot or most containers",
+        lambda: succeeds(*NEW_PID_NAMESPACE, "true"),
+    ),
+    "new_libuv": ("libuv 1.45 or later, which comes with micromamba's Node.js", NEW_LIBUV.exists),
+}
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("root") and os.geteuid() != 0:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("this test needs root")
+    for mark, (need, is_met) in NEEDS.items():
+        if item.get_closest_marker(mark) and not is_met():
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"this test needs {need}")
 
 
 @pytest.fixture(params=NODE_VERSIONS, ids=lambda version: f"node{version}")

@@ -8,13 +8,13 @@ import subprocess
 import sys
 
 import pytest
-from attaching import UNPROBED, attached, confined, explained, once, own_stalls, running
-from harness import TARGETS, free_port, node_binary, spawn, wait_for
+from attaching import NEW_LIBUV, UNPROBED, attached, confined, explained, once, own_stalls, running
+from harness import TARGETS, free_port, spawn, wait_for
 from node_cases import Cases
 
 PERF = pytest.mark.parametrize("refused", [(), ("perf",)], ids=["perf", "no_perf"])
 # Node.js comes with a libuv that counts its turns; the system's may be older.
-NEW_LIBUV = os.environ | {"LD_PRELOAD": str(node_binary(24).parents[1] / "lib" / "libuv.so.1")}
+WITH_NEW_LIBUV = os.environ | {"LD_PRELOAD": str(NEW_LIBUV)}
 
 
 @contextlib.contextmanager
@@ -46,13 +46,18 @@ def test_a_breakpoint_proves_a_stall_on_the_cpu(kind):
         assert cases.api.loops()[0]["runtime"] == ("libuv" if kind == "libuv" else "epoll")
 
 
+@pytest.mark.new_libuv
 def test_libuvs_turn_counter_is_proof_enough():
-    with attached_loop("libuv", ["perf"], env=NEW_LIBUV) as cases:
+    with attached_loop("libuv", ["perf"], env=WITH_NEW_LIBUV) as cases:
         cases.target.go("stuck")
         explained(cases.api, "cpu", "Spin")
 
 
-@pytest.mark.parametrize("environment", [os.environ, NEW_LIBUV], ids=["system", "new"])
+@pytest.mark.parametrize(
+    "environment",
+    [os.environ, pytest.param(WITH_NEW_LIBUV, marks=pytest.mark.new_libuv)],
+    ids=["system", "new"],
+)
 def test_a_stripped_program_that_is_already_stuck(tmp_path, environment):
     program = shutil.copy(UNPROBED, tmp_path)
     subprocess.run(["strip", program], check=True)

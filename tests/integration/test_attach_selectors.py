@@ -10,11 +10,12 @@ import subprocess
 
 import pytest
 from attaching import STUCK, UNPROBED, confined, explained
-from commands import logged
+from commands import NEW_PID_NAMESPACE, logged
 from harness import LOOPWATCH, PROBES, Api, start_target, wait_for
 from node_cases import NODE_TARGETS
 
-NAMESPACE = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+pytestmark = pytest.mark.pid_namespace
+
 IDLE = NODE_TARGETS / "blocks.cjs"
 
 
@@ -60,7 +61,7 @@ class Namespace:
 @pytest.fixture
 def namespace(tmp_path):
     subprocess.run(["mkfifo", tmp_path / "input"], check=True)
-    with start_target([*NAMESPACE, "sh"]) as shell:
+    with start_target([*NEW_PID_NAMESPACE, "sh"]) as shell:
         yield Namespace(shell, tmp_path)
 
 

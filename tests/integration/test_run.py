@@ -181,6 +181,7 @@ def test_interrupt_suspend_and_resume_from_the_terminal(terminal):
     terminal.type("echo status $?\n", expect="status 0")
 
 
+@pytest.mark.pid_namespace
 def test_as_pid_1_it_reaps_orphans_and_passes_on_signals():
     script = """
         orphan=$(sh -c 'sleep 0.05 >/dev/null & echo $!')
