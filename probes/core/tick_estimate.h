@@ -5,12 +5,12 @@
 
 namespace loopwatch::probe {
 
-// Tells the time from a counter that is cheaper to read than the clock, for about 100 us after each
+// Tells the time from a counter that is cheaper to read than the clock, for about 1 ms after each
 // reading of the clock. No error outlasts that window, whatever the counter does. The time never
 // goes back, and trails the clock while both keep their pace. All zero at first.
 class TickEstimate {
  public:
-  static constexpr std::uint64_t kWindowTicks = 1 << 18;
+  static constexpr std::uint64_t kWindowTicks = 1 << 21;
 
   template <typename Counter, typename Clock>
   std::uint64_t NowNs(Counter read_ticks, Clock read_ns) {
@@ -27,6 +27,7 @@ class TickEstimate {
 
  private:
   static constexpr int kPaceFractionBits = 16;
+  static constexpr std::uint64_t kSharpTicks = 4096;
   // A counter below 500 MHz is not running as it should.
   static constexpr std::uint64_t kSlowestPace = 2 << kPaceFractionBits;
 
@@ -36,7 +37,7 @@ class TickEstimate {
     const std::uint64_t ticks = after_ticks - before_ticks_;
     // The thread may have lost its CPU in between, or the last reading may be too near to measure
     // by.
-    const bool sharp = after_ticks - before_ticks < kWindowTicks / 64;
+    const bool sharp = after_ticks - before_ticks < kSharpTicks;
     if (sharp && anchor_ns_ != 0 && ticks < kWindowTicks) return;
     const bool paced = sharp && anchor_ns_ != 0;
     const std::uint64_t pace = paced ? ((now_ns - anchor_ns_) << kPaceFractionBits) / ticks : 0;

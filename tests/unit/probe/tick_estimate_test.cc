@@ -48,7 +48,7 @@ TEST(TickEstimate, ABriskLoopRarelyReadsTheClock) {
     machine.Pass(1000);
     machine.Tell();
   }
-  EXPECT_LT(machine.clock_reads, 1200);
+  EXPECT_LT(machine.clock_reads, 1000);
 }
 
 TEST(TickEstimate, TrailsASteadyClockByLessThanAMicrosecond) {
@@ -73,7 +73,7 @@ TEST(TickEstimate, NoErrorOutgrowsTheWindowWhateverTheCounterDoes) {
   std::mt19937_64 random(2);
   FakeMachine machine;
   for (int turn = 0; turn < 200'000; ++turn) {
-    machine.Pass(random() % (std::uint64_t{2} << random() % 20));
+    machine.Pass(random() % (std::uint64_t{2} << random() % 23));
     if (random() % 50 == 0) machine.ticks = static_cast<double>(random() % 10'000'000'000'000);
     if (random() % 50 == 0) machine.ticks_per_ns = 1 + static_cast<double>(random() % 5);
     ASSERT_LT(std::abs(machine.Tell()), 2 * TickEstimate::kWindowTicks) << "turn " << turn;
