@@ -29,8 +29,9 @@ int Checked(long result, const char* what) {
   std::exit(1);
 }
 
-[[noreturn]] void TurnForEver() {
+[[noreturn]] void TurnWhileAlive(pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(0);
   const int poller = epoll_create1(0);
   for (epoll_event event{};;) epoll_wait(poller, &event, 1, 0);
 }
@@ -61,8 +62,9 @@ double PercentOfCore(Look look) {
 }  // namespace
 
 int main() {
+  const pid_t parent = getpid();
   const pid_t child = Checked(fork(), "fork");
-  if (child == 0) TurnForEver();
+  if (child == 0) TurnWhileAlive(parent);
   const std::string path = "/proc/" + std::to_string(child) + "/syscall";
   const int place = Checked(open(path.c_str(), O_RDONLY), "open");
   int breakpoint = ArmBreakpoint(child);

@@ -83,6 +83,12 @@ class Budget:
     def of(name: str, value: Figure, limit: float, unit: str, at_least: bool = False) -> "Budget":
         return Budget(name, value.median, limit, unit, value.margin, at_least)
 
+    @staticmethod
+    def share(name: str, ours: Figure, peer: Figure, limit_percent: float) -> "Budget":
+        share = ours.median / peer.median
+        margin = math.hypot(ours.margin, share * peer.margin) / peer.median
+        return Budget(name, share * 100, limit_percent, "%", margin * 100)
+
     @property
     def verdict(self) -> str:
         room = self.measured - self.limit if self.at_least else self.limit - self.measured

@@ -121,12 +121,14 @@ def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
         with start() as (watched, block):
             cpu = steady_cpu(watched.monitor_pids, rounds)
             memory = figure([usage.resident_mib(watched.monitor_pids)])
-            error = figure(length_errors(watched, block, 2 * rounds + 1), 1000) if block else None
-        table.rows[name] = [cpu, memory, error or ""]
+            errors = length_errors(watched, block, 2 * rounds + 1) if block else []
+        table.rows[name] = [cpu, memory, figure(errors, 1000) if errors else ""]
         budgets.append(Budget.of(f"Attach: CPU, {name}", cpu, *CPU_BUDGET))
-        if error:
+        if errors:
             limit = 2 * SAMPLING_PERIOD_MS
-            budgets.append(Budget.of(f"Attach: stall length, {name}", error, limit, " ms"))
+            budgets.append(
+                Budget(f"Attach: error in length at worst, {name}", max(errors) * 1000, limit, " ms")
+            )
     return table
 
 

@@ -113,13 +113,13 @@ def measure(quick: bool) -> Results:
     blame.rows = {f"`{fault.name}`": row(ours[fault], sentry[fault]) for fault in faults}
     blame.rows["All"] = row(all_ours, all_sentry)
 
-    first_report = figure((x.reported_after for x in all_ours), 1000)
-    length_error = figure(length_errors(3 if quick else 11), 1000)
+    first_reports = [x.reported_after * 1000 for x in all_ours]
+    errors = [x * 1000 for x in length_errors(3 if quick else 11)]
     timing = Table("detection", ["Monitor", "First report, ms", "Error in the length, ms"])
-    timing.rows["loopwatch"] = [first_report, length_error]
+    timing.rows["loopwatch"] = [figure(first_reports), figure(errors)]
     timing.rows[SENTRY] = [figure((x.reported_after for x in all_sentry), 1000), "gives none"]
     budgets = [
-        Budget.of("First report of a stall", first_report, THRESHOLD_SECONDS * 1e3 + 10, " ms"),
-        Budget.of("Error in a stall's length", length_error, 2, " ms"),
+        Budget("First report of a stall, at worst", max(first_reports), THRESHOLD_SECONDS * 1e3 + 10, " ms"),
+        Budget("Error in a stall's length, at worst", max(errors), 2, " ms"),
     ]
     return Results([timing, blame], budgets)

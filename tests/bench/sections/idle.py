@@ -29,8 +29,10 @@ def measure_once(monitor: str) -> dict[str, float]:
 
 def measure(quick: bool) -> Results:
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for round_number in range(1 if quick else 3):
-        for monitor in rotated(MONITORS, round_number):
+    # The three that decide a budget get more rounds.
+    rounds = [MONITORS] if quick else [MONITORS] * 3 + [(NONE, RUN, TIMER)] * 6
+    for round_number, monitors in enumerate(rounds):
+        for monitor in rotated(monitors, round_number):
             for name, value in measure_once(monitor).items():
                 samples[monitor, name].append(value)
     for round_number in range(3 if quick else 9):
@@ -52,9 +54,8 @@ def measure(quick: bool) -> Results:
     table = Table("idle", ["Added by", *columns.values()])
     table.rows = {monitor: [*cost.values()] for monitor, cost in costs.items()}
     table.rows["(the unwatched server itself)"] = [figure(samples[NONE, x]) for x in columns]
-    share = costs[RUN]["cpu"].median / costs[TIMER]["cpu"].median * 100
     budgets = [
-        Budget(f"Idle CPU, against {TIMER}'s", share, 50, "%"),
+        Budget.share(f"Idle CPU, against {TIMER}'s", costs[RUN]["cpu"], costs[TIMER]["cpu"], 50),
         Budget("Private memory added to the process", costs[RUN]["inside"].median, 1, " MiB"),
     ]
     return Results([table], budgets)

@@ -98,9 +98,9 @@ def measure(quick: bool) -> Results:
     for name, (_, monitor) in natives.items():
         native.rows[name] = [figure(times[name, monitor]), figure(times[name, NONE])]
 
-    scale = 100 / figure(times["Node.js", PER_ITERATION]).median
+    peer = figure(times["Node.js", PER_ITERATION])
     budgets = [
-        Budget.of(f"Time per turn, against {PER_ITERATION}'s: {name}", figure(x, scale), 50, "%")
+        Budget.share(f"Time per turn, against {PER_ITERATION}'s: {name}", figure(x), peer, 50)
         for (name, monitor), x in times.items()
         if monitor in (RUN, SIDECAR)
     ]
