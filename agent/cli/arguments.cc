@@ -182,7 +182,10 @@ Invocation ParseArguments(const std::vector<std::string>& words) {
     return {.text = "loopwatch " LOOPWATCH_VERSION_TEXT "\n"};
   }
   const bool asks_for_help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
-  if (asks_for_help && words.size() == 1) return {.text = Overview()};
+  const auto is_named = [&](const CommandForm& form) { return words[1] == form.name; };
+  if (asks_for_help && (words.size() == 1 || std::ranges::none_of(kCommandForms, is_named))) {
+    return {.text = Overview()};
+  }
 
   const CommandForm& form = FindCommandForm(words[asks_for_help ? 1 : 0]);
   Invocation invocation{.action = form.action, .sources = config::SourcesFromEnvironment()};

@@ -115,7 +115,8 @@ std::string DiagnoseProcess(int pid, AgentAnswer agent) {
   std::optional<ProcDir> process = ProcDir::Open(pid);
   const int listed_as = process ? InnermostPid(*process, pid) : pid;
   // Each container has a pid 1, so the id alone does not prove that a listed loop is this one's.
-  const bool lacks_probe = process && SurelyLacksProbe(*process);
+  // In a sidecar, though, the id that the agent lists is all that the user has.
+  const bool lacks_probe = listed_as != pid && SurelyLacksProbe(*process);
   std::erase_if(agent.loops, [&](const LoopFacts& loop) {
     if (loop.source == "attach") return std::cmp_not_equal(loop.pid, pid);
     return lacks_probe || std::cmp_not_equal(loop.pid, listed_as);

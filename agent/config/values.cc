@@ -138,7 +138,7 @@ std::string ParseText(std::string_view text, std::size_t max_bytes) {
 }
 
 std::string ParsePath(std::string_view text, std::size_t max_bytes) {
-  if (text.starts_with("~/") || text.starts_with('$')) {
+  if (text.starts_with('~') || text.starts_with('$')) {
     throw Fault(Quoted(text) + " would not be expanded; write the whole path");
   }
   return ParseText(text, max_bytes);

@@ -99,7 +99,9 @@ std::vector<Entry> ReadFields(const YAML::Node& mapping, const std::vector<Field
       // Unquoted, `!*test*` is a tag on an empty value, and an empty pattern matches everything.
       const std::string& tag = entry.value.Tag();
       if (tag.starts_with('!') && tag != "!") {
-        throw Fault(Quoted(tag) + " is a YAML tag; quote a value that starts with !");
+        throw Fault(
+            Quoted(tag) +
+            " is a YAML tag; quote a value that starts with !, which does not negate a pattern");
       }
       if (entry.value.IsNull()) throw Fault("has no value");
       if (!entry.value.IsScalar()) throw Fault("takes one value; quote it if it has [ or {");

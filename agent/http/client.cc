@@ -14,7 +14,8 @@
 namespace loopwatch::http {
 namespace {
 
-constexpr timeval kLongestSilence{.tv_sec = 5};
+// Longer than the agent waits for its own loop before it answers with an error.
+constexpr timeval kLongestSilence{.tv_sec = 8};
 constexpr std::size_t kMaxReplyBytes = std::size_t{64} << 20;
 
 UniqueFd ConnectToAgent(const ListenAddress& address) {

@@ -112,6 +112,7 @@ def test_a_process_with_no_probe_and_then_attached(node):
             assert attached.wait(15) == 0
 
 
+@pytest.mark.pid_namespace
 def test_a_process_is_not_taken_for_one_with_the_same_id_in_another_container(node, tmp_path):
     environment = probe_environment(tmp_path)
     shell = ["sh", "-c", """echo '{"ready": 1}'; read line"""]
@@ -124,6 +125,18 @@ def test_a_process_is_not_taken_for_one_with_the_same_id_in_another_container(no
         wait_for("listed loop", api.loops)
         findings = doctor(child_named(other.process.pid, "sh"), listen=api.address)
         assert "loopwatch run" in findings["a probe is seen on a loop"]
+
+
+@pytest.mark.pid_namespace
+def test_a_sidecar_takes_an_id_as_its_agent_lists_it(node, tmp_path):
+    with (
+        run_agent(tmp_path) as (_, api),
+        start_target([*NEW_PID_NAMESPACE, node, BLOCKER], env=probe_environment(tmp_path)),
+    ):
+        wait_for("listed loop", api.loops)
+        # In its own container, process 1 is doctor itself.
+        command = [*NEW_PID_NAMESPACE, LOOPWATCH, "doctor", "--listen", api.address, 1]
+        assert "as its agent sees it" in finished(command).stdout
 
 
 def test_a_process_with_no_loop():

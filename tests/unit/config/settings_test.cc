@@ -193,7 +193,7 @@ TEST(SettingsProperty, WhatIsPrintedReadsBackTheSame) {
   for (int round = 0; round < 200; ++round) {
     const Settings settings{.listen = ListenAddress{"::1", static_cast<std::uint16_t>(random())},
                             .threshold = duration(),
-                            .runtime_dir = text(),
+                            .runtime_dir = "/" + text(),
                             .sentinel_interval = round % 2 * 5ms,
                             .remote_stacks = round % 3 == 0,
                             .loops = {{text(), text(), text(), duration(), duration()}},
