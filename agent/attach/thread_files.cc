@@ -5,6 +5,7 @@
 #include <array>
 
 #include "agent/base/files.h"
+#include "agent/base/proc_stat.h"
 #include "agent/base/text.h"
 
 namespace loopwatch::attach {
@@ -23,12 +24,6 @@ std::string Reread(const UniqueFd& file) {
   return {text.data(), size < 0 ? 0 : static_cast<std::size_t>(size)};
 }
 
-// From the state on. The thread's name comes before, and may hold anything.
-std::string_view AfterName(std::string_view stat) {
-  const std::size_t name_end = stat.rfind(") ");
-  return name_end == std::string_view::npos ? "" : stat.substr(name_end + 2);
-}
-
 Liveness LivenessOf(std::string_view state) {
   if (state.empty() || state[0] == 'Z' || state[0] == 'X') return Liveness::kExited;
   return state[0] == 'T' || state[0] == 't' || state[0] == 'D' ? Liveness::kHeld : Liveness::kFree;
@@ -37,15 +32,12 @@ Liveness LivenessOf(std::string_view state) {
 }  // namespace
 
 std::optional<TaskStat> ParseTaskStat(std::string_view stat) {
-  const std::vector<std::string_view> fields = Split(AfterName(stat), " ");
-  constexpr std::size_t kParent = 1;
-  constexpr std::size_t kStartTime = 19;
-  constexpr std::size_t kStackStart = 25;
-  if (fields.size() <= kStackStart) return std::nullopt;
+  const std::vector<std::string_view> fields = Split(StatAfterName(stat), " ");
+  if (fields.size() <= kStatStackStart) return std::nullopt;
   return TaskStat{.liveness = LivenessOf(fields[0]),
-                  .parent = ParseInteger<std::uint32_t>(fields[kParent]).value_or(0),
-                  .start_ticks = ParseInteger<std::uint64_t>(fields[kStartTime]).value_or(0),
-                  .stack_start = ParseInteger<std::uint64_t>(fields[kStackStart]).value_or(0)};
+                  .parent = ParseInteger<std::uint32_t>(fields[kStatParent]).value_or(0),
+                  .start_ticks = ParseInteger<std::uint64_t>(fields[kStatStartTime]).value_or(0),
+                  .stack_start = ParseInteger<std::uint64_t>(fields[kStatStackStart]).value_or(0)};
 }
 
 std::optional<int> EpollWaitedOn(const collect::BlockedCall& call) {
@@ -63,7 +55,7 @@ ThreadFiles::ThreadFiles(const ProcDir& process, std::uint32_t tid)
       schedstat_(OpenAt(process.fd(), TaskPath(tid, "schedstat"))) {}
 
 // Most looks read this, so the other fifty fields are not parsed.
-Liveness ThreadFiles::State() const { return LivenessOf(AfterName(Reread(stat_))); }
+Liveness ThreadFiles::State() const { return LivenessOf(StatAfterName(Reread(stat_))); }
 
 std::string ThreadFiles::Syscall() const { return Reread(syscall_); }
 

@@ -39,6 +39,17 @@ std::optional<std::string> ReadLinkAt(int directory, const std::string& path) {
   return std::string(target.data(), static_cast<std::size_t>(size));
 }
 
+std::string PathOfDescriptor(int fd) { return "/proc/thread-self/fd/" + std::to_string(fd); }
+
+std::vector<UniqueFd> HoldStandardDescriptors() {
+  std::vector<UniqueFd> held;
+  for (;;) {
+    UniqueFd lowest = OpenAt(AT_FDCWD, "/", O_PATH);
+    if (!lowest || lowest.get() > STDERR_FILENO) return held;
+    held.push_back(std::move(lowest));
+  }
+}
+
 std::string ErrorText(int error) { return std::generic_category().message(error); }
 
 }  // namespace loopwatch

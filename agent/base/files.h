@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/base/unique_fd.h"
 
@@ -18,6 +19,13 @@ std::optional<std::string> ReadAll(int fd, std::size_t limit);
 std::optional<std::string> ReadFileAt(int directory, const std::string& path, std::size_t limit);
 
 std::optional<std::string> ReadLinkAt(int directory, const std::string& path);
+
+// A path to an open file. It works after the main thread has exited, unlike one in /proc/self.
+std::string PathOfDescriptor(int fd);
+
+// Holds the place of a closed stdin, stdout or stderr, so that what is written there never reaches
+// a socket that took its number. Reading and writing fail as before, and exec closes it again.
+std::vector<UniqueFd> HoldStandardDescriptors();
 
 // What strerror says.
 std::string ErrorText(int error);

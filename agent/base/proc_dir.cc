@@ -42,7 +42,7 @@ UniqueFd ProcDir::OpenFileInRoot(const std::string& path) const {
     errno = EINVAL;
     return {};
   }
-  return OpenAt(AT_FDCWD, "/proc/self/fd/" + std::to_string(place.get()));
+  return OpenAt(AT_FDCWD, PathOfDescriptor(place.get()));
 }
 
 std::size_t ProcDir::ReadMemory(std::uint64_t address, std::span<std::byte> into) const {

@@ -6,15 +6,13 @@
 #include <filesystem>
 #include <system_error>
 
+#include "agent/base/files.h"
 #include "agent/base/text.h"
 
 namespace loopwatch::cli {
 
 void FillStandardDescriptors() {
-  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    // The lowest free number is `fd`. Reading and writing fail on it as on a closed descriptor.
-    if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
-  }
+  for (UniqueFd& held : HoldStandardDescriptors()) (void)held.release();
 }
 
 std::vector<int> InheritedDescriptors() {

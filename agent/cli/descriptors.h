@@ -4,8 +4,7 @@
 
 namespace loopwatch::cli {
 
-// Holds the place of a closed stdin, stdout or stderr, so that the log never goes to a socket that
-// took its number. A command that is started later still finds it closed.
+// HoldStandardDescriptors, for the life of the process.
 void FillStandardDescriptors();
 
 // What this process was started with, apart from stderr: the descriptors that are the command's.

@@ -31,7 +31,7 @@ std::optional<ProbeTraces> FindProbeTraces(const ProcDir& process, Instant now) 
   using abi::LoopRecord;
   std::optional<ProbeTraces> traces;
   std::error_code gone;
-  const std::string descriptors = "/proc/self/fd/" + std::to_string(process.fd()) + "/fd";
+  const std::string descriptors = PathOfDescriptor(process.fd()) + "/fd";
   for (std::filesystem::directory_iterator entry(descriptors, gone), end; entry != end;
        entry.increment(gone)) {
     if (ReadLinkAt(AT_FDCWD, entry->path()) != kRecordPath) continue;

@@ -39,7 +39,7 @@ UniqueFd OpenRuntimeDir(const std::string& path, bool is_default, std::string& p
 
 // Through the descriptor, so that the path may be of any length and shows in no list of sockets.
 bool BindIn(int directory, int socket) {
-  const std::string path = "/proc/self/fd/" + std::to_string(directory) + '/' + abi::kSocketName;
+  const std::string path = PathOfDescriptor(directory) + '/' + abi::kSocketName;
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(static_cast<char*>(address.sun_path), sizeof(address.sun_path) - 1);
   return bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
@@ -49,7 +49,7 @@ bool BindIn(int directory, int socket) {
 bool OpenToAll(int directory, struct stat& status) {
   const UniqueFd place = OpenAt(directory, abi::kSocketName, O_PATH | O_NOFOLLOW);
   return place && fstat(place.get(), &status) == 0 && S_ISSOCK(status.st_mode) &&
-         chmod(("/proc/self/fd/" + std::to_string(place.get())).c_str(), 0666) == 0;
+         chmod(PathOfDescriptor(place.get()).c_str(), 0666) == 0;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "agent/base/proc_stat.h"
 #include "agent/base/text.h"
 
 namespace loopwatch::collect {
@@ -72,18 +73,16 @@ std::string Unescaped(std::string_view field) {
 }  // namespace
 
 std::optional<ThreadState> ParseThreadState(std::string_view stat) {
-  // The name before the state may itself hold parentheses and spaces.
-  const std::size_t name_end = stat.rfind(')');
-  if (name_end == std::string_view::npos || name_end + 2 >= stat.size()) return std::nullopt;
+  const std::string_view rest = StatAfterName(stat);
+  if (rest.empty()) return std::nullopt;
   // The kernel frees a dying process's memory, or dumps its core, before it closes its descriptors.
-  constexpr std::size_t kFlagsField = 6;
   constexpr std::uint32_t kExitingOrKilled = 0x4 | 0x400;
-  const Words fields = WordsOf(stat.substr(name_end + 2, 128));
-  if (fields.size() > kFlagsField &&
-      (ParseInteger<std::uint32_t>(fields[kFlagsField]).value_or(0) & kExitingOrKilled) != 0) {
+  const Words fields = WordsOf(rest.substr(0, 128));
+  if (fields.size() > kStatFlags &&
+      (ParseInteger<std::uint32_t>(fields[kStatFlags]).value_or(0) & kExitingOrKilled) != 0) {
     return ThreadState::kGone;
   }
-  switch (stat[name_end + 2]) {
+  switch (rest[0]) {
     case 'R':
       return ThreadState::kRunnable;
     case 'T':

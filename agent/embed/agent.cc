@@ -10,6 +10,7 @@
 #include <shared_mutex>
 #include <stdexcept>
 
+#include "agent/base/files.h"
 #include "agent/config/load.h"
 #include "agent/config/values.h"
 #include "agent/embed/host_link.h"
@@ -20,6 +21,7 @@ namespace {
 
 Settings SettingsOf(const AgentOptions& options) {
   config::Sources sources = config::SourcesFromEnvironment();
+  sources.variables.erase("runtime_dir");  // It is the probes' alone here.
   if (!options.config_file.empty()) sources.file = options.config_file;
   if (!options.listen.empty()) sources.flags["listen"] = options.listen;
   if (options.threshold != Duration::zero()) {
@@ -34,6 +36,8 @@ Settings SettingsOf(const AgentOptions& options) {
 class Agent::Running {
  public:
   explicit Running(AgentOptions options) {
+    // Also, libuv aborts when it closes a descriptor of its own that has such a number.
+    const std::vector<UniqueFd> held = HoldStandardDescriptors();
     Settings settings = SettingsOf(options);
     host_ = std::make_unique<embed::HostLink>(std::move(options), std::move(settings));
     std::string error;
@@ -106,6 +110,7 @@ MetricsReader Agent::metrics_reader() const {
 int Agent::Connect() noexcept {
   int result = -ENOTCONN;
   const auto connect = [&result](runtime::Agent& pipeline) {
+    const std::vector<UniqueFd> held = HoldStandardDescriptors();
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       result = -errno;

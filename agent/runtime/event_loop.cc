@@ -7,7 +7,6 @@
 #include <system_error>
 
 #include "agent/base/clock.h"
-#include "agent/base/files.h"
 #include "agent/base/threads.h"
 
 namespace loopwatch::runtime {
@@ -15,17 +14,6 @@ namespace {
 
 void CheckUv(int result) {
   if (result < 0) throw std::system_error(-result, std::generic_category());
-}
-
-// Fills the gaps that a closed stdin, stdout or stderr has left. libuv aborts when it closes a
-// descriptor of its own that has such a number.
-std::vector<UniqueFd> HoldStandardDescriptors() {
-  std::vector<UniqueFd> held;
-  for (;;) {
-    UniqueFd lowest = OpenAt(AT_FDCWD, "/", O_PATH);
-    if (!lowest || lowest.get() > STDERR_FILENO) return held;
-    held.push_back(std::move(lowest));
-  }
 }
 
 }  // namespace
@@ -57,7 +45,6 @@ void EventLoop::CloseHandle::operator()(Handle* handle) const {
 }
 
 EventLoop::EventLoop() : core_(std::make_unique<Core>()) {
-  const std::vector<UniqueFd> held = HoldStandardDescriptors();
   CheckUv(uv_loop_init(&core_->loop));
   const int result = uv_async_init(&core_->loop, &core_->doorbell, [](uv_async_t* doorbell) {
     static_cast<EventLoop*>(doorbell->data)->RunPosted();

@@ -6,6 +6,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/files.h"
+#include "agent/base/proc_stat.h"
 #include "agent/base/text.h"
 #include "agent/stack/inline_map.h"
 #include "agent/stack/url.h"
@@ -14,6 +15,8 @@ namespace loopwatch::stack {
 namespace {
 
 constexpr std::size_t kMaxScriptsPerProcess = 4096;
+// Each reload of a module has another address, and so another name.
+constexpr std::uint64_t kMaxBytesFromMemory = 32 << 20;
 // Covers the coarse clocks of /proc and of file systems.
 constexpr Duration kStartTimeError = std::chrono::milliseconds(50);
 
@@ -21,18 +24,17 @@ constexpr Duration kStartTimeError = std::chrono::milliseconds(50);
 // thread before it loads any script, and threads are listed by age.
 std::string SecondThreadOf(const ProcDir& process) {
   std::error_code error;
-  const std::string tasks = "/proc/self/fd/" + std::to_string(process.fd()) + "/task";
+  const std::string tasks = PathOfDescriptor(process.fd()) + "/task";
   std::filesystem::directory_iterator thread(tasks, error);
   if (thread != end(thread)) thread.increment(error);
   return thread == end(thread) ? "." : "task/" + thread->path().filename().string();
 }
 
 std::optional<WallTime> StartTimeOf(const ProcDir& process) {
-  constexpr std::size_t kStartTimeField = 19;  // Counted from the state, which follows the name.
   const std::string stat = process.Read(SecondThreadOf(process) + "/stat").value_or("");
-  const auto fields = Split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  const auto ticks = fields.size() > kStartTimeField
-                         ? ParseInteger<std::int64_t>(fields[kStartTimeField])
+  const auto fields = Split(StatAfterName(stat), " ");
+  const auto ticks = fields.size() > kStatStartTime
+                         ? ParseInteger<std::int64_t>(fields[kStatStartTime])
                          : std::nullopt;
   // Seconds with two decimals, which read as hundredths without their point.
   std::string uptime = ReadFileAt(AT_FDCWD, "/proc/uptime", 256).value_or("");
@@ -94,14 +96,19 @@ ProcessScripts::Known ProcessScripts::Load(const std::string& name) {
 // No other process shares it, but it counts towards the cache's size like a file.
 std::shared_ptr<Script> ProcessScripts::LoadFromMemory(const abi::InlineMap& map,
                                                        const std::string& path) {
-  const auto script =
-      shared_.Get({.inode = map.address, .size = map.head, .written = WallNow()},
-                  [&] { return std::make_shared<Script>(ReadInlineMap(process_, map), path); });
-  return script->has_map() ? script : nullptr;
+  auto script = shared_.Get({.inode = map.address, .size = map.head, .written = WallNow()}, [&] {
+    return std::make_shared<Script>(ReadInlineMap(process_, map), path);
+  });
+  if (!script->has_map()) return nullptr;
+  bytes_from_memory_ += map.url_bytes();
+  return script;
 }
 
 Stack ProcessScripts::Describe(std::span<const ScriptFrame> frames) {
-  if (scripts_.size() >= kMaxScriptsPerProcess) scripts_.clear();
+  if (scripts_.size() >= kMaxScriptsPerProcess || bytes_from_memory_ > kMaxBytesFromMemory) {
+    scripts_.clear();
+    bytes_from_memory_ = 0;
+  }
   for (const ScriptFrame& frame : frames) {
     Known& known = Find(frame.file);
     if (known.script && known.script->Contradicts(frame)) known.has_unknown_lines = true;

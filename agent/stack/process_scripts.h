@@ -40,6 +40,7 @@ class ProcessScripts {
   OnUnusedMap on_unused_map_;
   std::optional<WallTime> started_;
   std::map<std::string, Known> scripts_;
+  std::uint64_t bytes_from_memory_ = 0;  // Of the maps among them.
 };
 
 }  // namespace loopwatch::stack

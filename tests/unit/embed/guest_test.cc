@@ -187,6 +187,7 @@ TEST(LogCallback, FindsTheAgentConstructed) {
                          if (!agent.metrics_reader()().empty()) seen_port = agent.port();
                        }});
     port = agent.port();
+    ASSERT_NE(port, 0);
     for (int ms = 0; ms < 20'000 && seen_port == 0; ++ms) poll(nullptr, 0, 1);
   }
   EXPECT_EQ(seen_port, port);
@@ -288,15 +289,27 @@ TEST(EmbeddedAgent, DoesNothingInTheChildOfAForkAndGoesOnInTheParent) {
             : 1);
 }
 
-[[noreturn]] void ComeAndGoWithoutStandardInput() {
-  close(STDIN_FILENO);
-  const bool has_run = Agent(Quiet()).error().empty();
-  _exit(has_run && fcntl(STDIN_FILENO, F_GETFD) < 0 ? 0 : 1);
+[[noreturn]] void ComeAndGoWithoutStandardDescriptors() {
+  const auto are_closed = [] {
+    return fcntl(STDIN_FILENO, F_GETFD) < 0 && write(STDERR_FILENO, "x", 1) < 0 && errno == EBADF;
+  };
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(fd);
+  bool spared = false;
+  {
+    AgentOptions options = Quiet();
+    options.listen = "127.0.0.1:0";
+    const Agent agent(options);
+    // The agent's threads may have a file open there for a moment.
+    for (int ms = 0; ms < 20'000 && !spared; ++ms)
+      spared = poll(nullptr, 0, 1) == 0 && are_closed();
+    spared = spared && agent.port() != 0;
+  }
+  _exit(spared && are_closed() ? 0 : 1);
 }
 
-TEST(EmbeddedAgentDeathTest, SparesAHostThatHasClosedItsStandardInput) {
+TEST(EmbeddedAgentDeathTest, SparesAHostThatHasClosedItsStandardDescriptors) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(ComeAndGoWithoutStandardInput(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(ComeAndGoWithoutStandardDescriptors(), testing::ExitedWithCode(0), "");
 }
 
 TEST(EmbeddedAgentDeathTest, LetsTheHostExitWhileItRuns) {
