@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstring>
 
 namespace loopwatch::attach {
 namespace {
@@ -42,12 +43,18 @@ bool ChecksOut(const InternalFields& fields) {
   return fields.loop_count == 0 ? fields.events == 0 : fields.loop_count < kTurnsWithoutAWait;
 }
 
+// By its bytes, since those of another process need not be a valid value of the enum.
+bool IsAsync(const uv_async_t& handle) {
+  constexpr uv_handle_type kAsync = UV_ASYNC;
+  return std::memcmp(&handle.type, &kAsync, sizeof(kAsync)) == 0;
+}
+
 }  // namespace
 
 std::optional<LibuvLoop> ReadLibuvLoop(v8::Memory& memory, Address address) {
   uv_loop_t loop{};
   if (!memory.Read(address, &loop, offsetof(uv_loop_t, time) + sizeof(loop.time)) ||
-      reinterpret_cast<Address>(loop.wq_async.loop) != address || loop.wq_async.type != UV_ASYNC ||
+      reinterpret_cast<Address>(loop.wq_async.loop) != address || !IsAsync(loop.wq_async) ||
       loop.backend_fd < 0) {
     return std::nullopt;
   }

@@ -149,6 +149,7 @@ def test_a_stop_while_idle_is_a_pause(node):
         assert api.wait_for_stall()["culprit"] is None
 
 
+@pytest.mark.sanitize
 def test_attach_ends_with_its_process(node):
     with running([node, STUCK, "loop"]) as target:
         options = {"stderr": subprocess.PIPE}
@@ -162,6 +163,7 @@ def test_attach_ends_with_its_process(node):
     assert [x["state"] for x in entries if x["event"] == "stall_ended"] == ["process_exited"]
 
 
+@pytest.mark.sanitize
 def test_once_prints_a_verdict_with_the_stack():
     with running([node_binary(22), STUCK, "worker"]) as target:
         result = once(target.pid)
