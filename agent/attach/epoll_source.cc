@@ -49,8 +49,9 @@ std::optional<Progress> EpollSource::Look(Duration /*threshold*/) {
     }
   }
   if (waiter != nullptr) {
-    const bool held = waiter->files.State() == Liveness::kHeld;
-    sighting.state = held ? EpollSighting::State::kStoppedInPoll : EpollSighting::State::kWaiting;
+    // The thread's state costs as much to read as its place, and stops are rare and long.
+    if (held_ || ++looks_inside_ % 2 == 0) held_ = waiter->files.State() == Liveness::kHeld;
+    sighting.state = held_ ? EpollSighting::State::kStoppedInPoll : EpollSighting::State::kWaiting;
     NoteWaiting(*waiter, sighting.at);
   } else if (!Watches(tid_)) {
     const auto poller = std::ranges::find_if(threads_, &Watched::polls);

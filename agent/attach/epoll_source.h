@@ -58,6 +58,8 @@ class EpollSource final : public LoopSource {
   std::vector<Watched> threads_;
   std::set<std::uint32_t> other_loops_threads_;
   unsigned looks_outside_ = 0;
+  unsigned looks_inside_ = 0;
+  bool held_ = false;  // The waiter was stopped when its state was last read.
   Instant last_outside_poll_;
   Instant next_recruiting_;
   EpollTracker tracker_;

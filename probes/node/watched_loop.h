@@ -42,8 +42,11 @@ class WatchedLoop {
   // A poll that cannot sleep. After a full batch of events libuv polls again at once, without
   // running timers; that belongs to the same span.
   void Turn() {
-    const std::uint64_t iteration = IterationOf(thread_.loop);
-    if (iteration == polled_iteration_) return;
+    std::uint64_t iteration = LikelyIterationOf(thread_.loop);
+    if (iteration != polled_iteration_ + 1) [[unlikely]] {
+      iteration = IterationOf(thread_.loop);
+      if (iteration == polled_iteration_) return;
+    }
     polled_iteration_ = iteration;
     thread_.recorder.Turn(clock_.NowNs());
   }
