@@ -46,27 +46,30 @@ auto EpollWait() {
   return [set, readable]() mutable { epoll_wait(set, &readable, 1, -1); };
 }
 
-// These two have no monitor. The first times both ends of a wait with libc.
-void Clock(bool watched) {
-  auto wait = EpollWait();
+void ReadClock() {
   timespec now{};
-  Serve(nullptr, [&] {
-    if (watched) clock_gettime(CLOCK_MONOTONIC, &now);
-    wait();
-    if (watched) clock_gettime(CLOCK_MONOTONIC, &now);
-  });
+  clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-// The least that any hook adds: one more function to return from after the system call.
-template <typename Wait>
-[[gnu::noinline]] void CallThrough(Wait& wait) {
-  wait();
-  __asm__ volatile("");
+void ReadCounter() {
+#if defined(__x86_64__)
+  __builtin_ia32_rdtsc();
+#else
+  ReadClock();
+#endif
 }
 
-void EmptyHook(bool watched) {
+// The least that timing a wait can cost: one more function around it, with a read at each end.
+template <void (*kRead)()>
+void Floor(bool watched) {
   auto wait = EpollWait();
-  Serve(nullptr, [&] { watched ? CallThrough(wait) : wait(); });
+  const auto timed = [&]() __attribute__((noinline)) {
+    kRead();
+    wait();
+    kRead();
+    __asm__ volatile("");  // Not a tail call.
+  };
+  Serve(nullptr, [&] { watched ? timed() : wait(); });
 }
 
 void Manual(bool watched) {
@@ -104,9 +107,12 @@ void Asio(bool watched) {
 }  // namespace
 
 int main(int count, char** words) try {
-  const std::map<std::string, void (*)(bool)> kinds = {
-      {"clock", Clock}, {"empty_hook", EmptyHook}, {"manual", Manual},
-      {"libuv", Libuv}, {"libevent", Libevent},    {"asio", Asio}};
+  const std::map<std::string, void (*)(bool)> kinds = {{"counter", Floor<ReadCounter>},
+                                                       {"clock", Floor<ReadClock>},
+                                                       {"manual", Manual},
+                                                       {"libuv", Libuv},
+                                                       {"libevent", Libevent},
+                                                       {"asio", Asio}};
   if (count != 3) throw std::invalid_argument("usage: adapter_turns KIND bare|watched");
   kinds.at(words[1])(std::string(words[2]) == "watched");
 } catch (const std::exception& error) {

@@ -109,8 +109,8 @@ def length_errors(watched: Watched, block: Block, count: int) -> list[float]:
 
 
 def steady_cpu(agent: list[int], rounds: int) -> Figure:
-    # Attach searches a new process for loops several times in its first second.
-    time.sleep(1)
+    # Attach searches the threads of a new process for loops, at doubling intervals.
+    time.sleep(13 if rounds > 1 else 1)
     return figure(usage.core_percent(agent, 1.5) for _ in range(rounds))
 
 
@@ -127,7 +127,9 @@ def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
         if errors:
             limit = 2 * SAMPLING_PERIOD_MS
             budgets.append(
-                Budget(f"Attach: error in length at worst, {name}", max(errors) * 1000, limit, " ms")
+                Budget(
+                    f"Attach: error in length at worst, {name}", max(errors) * 1000, limit, " ms"
+                )
             )
     return table
 

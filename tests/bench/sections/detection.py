@@ -119,7 +119,12 @@ def measure(quick: bool) -> Results:
     timing.rows["loopwatch"] = [figure(first_reports), figure(errors)]
     timing.rows[SENTRY] = [figure((x.reported_after for x in all_sentry), 1000), "gives none"]
     budgets = [
-        Budget("First report of a stall, at worst", max(first_reports), THRESHOLD_SECONDS * 1e3 + 10, " ms"),
+        Budget(
+            "First report of a stall, at worst",
+            max(first_reports),
+            THRESHOLD_SECONDS * 1e3 + 10,
+            " ms",
+        ),
         Budget("Error in a stall's length, at worst", max(errors), 2, " ms"),
     ]
     return Results([timing, blame], budgets)

@@ -91,7 +91,7 @@ SERVICES = (
         PEERS,
         warm_up_ms=1000,
         slices=5,
-        slices_together=7,
+        slices_together=4,
     ),
     Service("Redis", redis, "SET key value\r\n", (RUN,)),
     Service("C++ echo", echo_server, "x" * 64, (RUN, SIDECAR, EMBEDDED), floors=(IDLE_THREAD,)),
@@ -152,8 +152,15 @@ def run_round(service: Service, monitors: Sequence[str]) -> dict[tuple[str, str]
     return samples
 
 
+def plan_rounds(service: Service) -> list[tuple[str, ...]]:
+    if not service.slices_together:
+        return [(NONE, CONTROL, *service.ours, *service.floors)] * 3
+    # In pairs: a timer in a server that has less of the CPU would weigh more than it does.
+    return [(NONE, monitor) for monitor in (CONTROL, *service.ours * 2, RUN, RUN)]
+
+
 def measure_service(service: Service, quick: bool, table: Table) -> list[Budget]:
-    rounds = [(NONE, CONTROL, *service.ours, *service.floors)] * (1 if quick else 45)
+    rounds = plan_rounds(service) * (1 if quick else 13)
     # The peers have no budget to decide, so they get fewer rounds.
     rounds += [(NONE, peer) for peer in service.peers] * (1 if quick else 3)
     unwatched = defaultdict(list)

@@ -32,7 +32,7 @@ ADAPTERS = {
     "`LibeventLoop`": "libevent",
     "`AsioLoop`": "asio",
 }
-FLOORS = {"(a hook that does nothing)": "empty_hook", "(two calls of `clock_gettime`)": "clock"}
+FLOORS = {"(a hook that reads the counter)": "counter", "(a hook that reads the clock)": "clock"}
 # Two Node.js processes differ by as much as loopwatch adds, so its budget takes more rounds.
 NODE_ROUNDS = [(NONE, CONTROL, RUN, *PEERS), *[(NONE, CONTROL, RUN, PER_ITERATION)] * 3]
 
