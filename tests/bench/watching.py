@@ -42,6 +42,13 @@ def node_workload(*arguments: str) -> Command:
     return [NODE, SCRIPTS / "workload.cjs", *arguments]
 
 
+def steady_node_workload(*arguments: str) -> Command:
+    """What V8 compiles in the background, and how it sizes its heap, otherwise differ from process
+    to process by more than a monitor costs."""
+    flags = "--single-threaded", "--min-semi-space-size=16", "--max-semi-space-size=16"
+    return [NODE, *flags, *node_workload(*arguments)[1:]]
+
+
 def pinned(cpu: int) -> Callable[[], None]:
     return lambda: os.sched_setaffinity(0, {cpu})
 
@@ -138,6 +145,6 @@ def watch(
 
 def rotated(items: Sequence[str], round_number: int) -> list[str]:
     """Another order for each round, so that none always runs first or after the same one."""
-    shift = round_number % len(items)
+    shift = round_number // 2 % len(items)
     order = [*items[shift:], *items[:shift]]
     return order[::-1] if round_number % 2 else order

@@ -24,10 +24,10 @@ from watching import (
     SIDECAR,
     Watched,
     ask,
-    node_workload,
     pinned,
     program,
     rotated,
+    steady_node_workload,
     watch,
 )
 
@@ -36,9 +36,6 @@ EMBEDDED = "embedded agent"
 IDLE_THREAD = "no monitor, but an idle thread"
 SLICE_MS = 20
 TOGETHER_MS = 500
-# What V8 compiles in the background, and how it sizes its heap, differ from process to process by
-# more than the budget. These make both repeatable.
-STEADY_V8 = ("--single-threaded", "--min-semi-space-size=16", "--max-semi-space-size=16")
 
 Serving = tuple[Watched, int]
 Loaded = tuple[Watched, Any]
@@ -46,8 +43,7 @@ Loaded = tuple[Watched, Any]
 
 @contextmanager
 def fastify(monitor: str) -> Iterator[Serving]:
-    node, *arguments = node_workload("fastify")
-    with watch(monitor, [node, *STEADY_V8, *arguments], on_server_cpu=True) as watched:
+    with watch(monitor, steady_node_workload("fastify"), on_server_cpu=True) as watched:
         yield watched, watched.target.event("port")
 
 
@@ -160,7 +156,7 @@ def plan_rounds(service: Service) -> list[tuple[str, ...]]:
 
 
 def measure_service(service: Service, quick: bool, table: Table) -> list[Budget]:
-    rounds = plan_rounds(service) * (1 if quick else 13)
+    rounds = plan_rounds(service) * (1 if quick else 10)
     # The peers have no budget to decide, so they get fewer rounds.
     rounds += [(NONE, peer) for peer in service.peers] * (1 if quick else 3)
     unwatched = defaultdict(list)

@@ -17,9 +17,9 @@ from watching import (
     SIDECAR,
     Command,
     Watched,
-    node_workload,
     program,
     rotated,
+    steady_node_workload,
     watch,
 )
 
@@ -83,7 +83,7 @@ def measure(quick: bool) -> Results:
         **{name: (starting_adapter(kind), SIDECAR) for name, kind in ADAPTERS.items()},
         **{name: (starting_adapter(kind), name) for name, kind in FLOORS.items()},
     }
-    cases = [("Node.js", starting(node_workload()), monitors) for monitors in NODE_ROUNDS]
+    cases = [("Node.js", starting(steady_node_workload()), monitors) for monitors in NODE_ROUNDS]
     cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
     times = defaultdict(list)
     # The cases take turns, so that a change in the machine's speed hits all alike.
