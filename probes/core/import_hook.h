@@ -9,7 +9,7 @@ namespace loopwatch::probe {
 struct ImportHook {
   const char* symbol;
   void* hook;
-  // What the hook must call. It is set before the first call can arrive, and never changes.
+  // What the hook must call. It is set before the first call can arrive.
   std::atomic<void*>* next;
 };
 

@@ -19,8 +19,8 @@ inline std::uint64_t IterationOf(uv_loop_t* loop) {
 
 // The word in which libuv keeps that count, which saves the call. Trust it only where it
 // shows the count that is expected.
-inline std::uint64_t LikelyIterationOf(const uv_loop_t* loop) {
-  return static_cast<const std::uint64_t*>(loop->internal_fields)[1];
+inline const std::uint64_t* LikelyIterationWord(const uv_loop_t* loop) {
+  return static_cast<const std::uint64_t*>(loop->internal_fields) + 1;
 }
 
 }  // namespace loopwatch::nodejs

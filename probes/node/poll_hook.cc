@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "probes/core/import_hook.h"
+#include "probes/core/preload_dismissal.h"
 #include "probes/node/loop_table.h"
 #include "probes/node/watched_loop.h"
 
@@ -28,14 +29,20 @@ int TimedEpollPwait(int fd, epoll_event* events, int capacity, int timeout_ms,
   return ready;
 }
 
+probe::ImportHook PollHook() { return probe::Hooked<&TimedEpollPwait>::For("epoll_pwait"); }
+
 }  // namespace
 
 bool InstallPollHook() {
   // Asking again would fail once another hook has been put on top of this one.
   static constinit bool installed = false;
-  installed = installed || probe::HookImport(reinterpret_cast<const void*>(&uv_run),
-                                             probe::Hooked<&TimedEpollPwait>::For("epoll_pwait"));
+  installed = installed || probe::HookImport(reinterpret_cast<const void*>(&uv_run), PollHook());
   return installed;
+}
+
+void TakeOverFromPreloadProbe() {
+  probe::DismissPreloadProbe();
+  probe::BypassPreloadProbe(PollHook());
 }
 
 }  // namespace loopwatch::nodejs

@@ -6,4 +6,7 @@ namespace loopwatch::nodejs {
 // process's life. One thread at a time may call this.
 bool InstallPollHook();
 
+// Call once the hook is installed and a loop is sure to be watched.
+void TakeOverFromPreloadProbe();
+
 }  // namespace loopwatch::nodejs

@@ -5,7 +5,6 @@
 #include <new>
 
 #include "probes/core/environment.h"
-#include "probes/core/preload_dismissal.h"
 #include "probes/core/scoped_lock.h"
 #include "probes/core/text_field.h"
 #include "probes/core/thread_id.h"
@@ -96,7 +95,7 @@ std::string_view WatchedLoop::Open(const WatchOptions& options) {
     return "its helper thread cannot start, or serves 1,024 threads already";
   }
 
-  probe::DismissPreloadProbe();
+  TakeOverFromPreloadProbe();
   LoopTable::Set(thread_.poll_fd, this);
   queues_.Start(options.tick_function);
   gc_.Start();

@@ -42,7 +42,7 @@ class WatchedLoop {
   // A poll that cannot sleep. After a full batch of events libuv polls again at once, without
   // running timers; that belongs to the same span.
   void Turn() {
-    std::uint64_t iteration = LikelyIterationOf(thread_.loop);
+    std::uint64_t iteration = *likely_iteration_;
     if (iteration != polled_iteration_ + 1) [[unlikely]] {
       iteration = IterationOf(thread_.loop);
       if (iteration == polled_iteration_) return;
@@ -74,6 +74,7 @@ class WatchedLoop {
   static void ReleasePart(void* self);
 
   NodeThread thread_;
+  const std::uint64_t* likely_iteration_ = LikelyIterationWord(thread_.loop);
   std::uint64_t polled_iteration_ = 0;
   probe::TurnClock clock_;
   probe::AgentLink link_;
