@@ -30,7 +30,8 @@ def measure_once(monitor: str) -> dict[str, float]:
 def measure(quick: bool) -> Results:
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     # The three that decide a budget get more rounds.
-    rounds = [MONITORS] if quick else [*[MONITORS] * 3, *[(NONE, RUN, TIMER)] * 6]
+    rounds: list[tuple[str, ...]] = [MONITORS] * (1 if quick else 3)
+    rounds += [(NONE, RUN, TIMER)] * (0 if quick else 6)
     for round_number, monitors in enumerate(rounds):
         for monitor in rotated(monitors, round_number):
             for name, value in measure_once(monitor).items():
