@@ -22,7 +22,10 @@ def assert_monitoring(pod):
 def assert_never_restarted(pod, *containers):
     for name in containers:
         assert pod.container(name)["restartCount"] == 0
-    assert not pod.namespace.get("events", "--field-selector=reason=Unhealthy")["items"]
+    # The kubelet may find a sidecar paused, which says nothing of the other containers.
+    for event in pod.namespace.get("events", "--field-selector=reason=Unhealthy")["items"]:
+        assert "cannot exec in a paused state" in event["message"]
+        assert event["involvedObject"]["fieldPath"].endswith("{loopwatch}")
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["own-pids", "shared-pids"])

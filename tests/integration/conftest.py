@@ -23,6 +23,10 @@ NEEDS = {
         "a pid namespace of its own, which a user cannot have in a chroot or most containers",
         lambda: succeeds(*NEW_PID_NAMESPACE, "true"),
     ),
+    "cgroup": (
+        "/sys/fs/cgroup, which a chroot lacks and most containers cannot write",
+        lambda: any(os.access(f"/sys/fs/cgroup/{x}cgroup.procs", os.W_OK) for x in ("", "cpu/")),
+    ),
     "new_libuv": ("libuv 1.45 or later, which comes with micromamba's Node.js", NEW_LIBUV.exists),
 }
 

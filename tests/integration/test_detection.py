@@ -218,7 +218,7 @@ def cpu_cgroup(name):
         wait_for("empty cgroup", lambda: group.rmdir() or True)
 
 
-@pytest.mark.root
+@pytest.mark.cgroup
 def test_light_work_under_a_cpu_limit_is_throttled_and_heavy_work_is_cpu(tmp_path):
     with cpu_cgroup(f"loopwatch-test-{os.getpid()}") as limit, scripted_loop(tmp_path) as target:
         limit(target.pid)
