@@ -24,6 +24,7 @@ bool CanSeeApiCalls() {
 
 void StartupWatch::Start(const Entry& entry) {
   napi_create_reference(thread_.env, entry.process, 1, &process_);
+  napi_create_reference(thread_.env, entry.is_dynamic_import, 1, &is_dynamic_import_);
   module_graphs_left_ = entry.module_graphs;
   may_have_begun_ = entry.may_have_begun || !CanSeeApiCalls();
   InitializeHandle(uv_timer_init, thread_, timer_, this);
@@ -50,6 +51,7 @@ void StartupWatch::End() {
   uv_prepare_stop(&prepare_);
   uv_check_stop(&check_);
   napi_delete_reference(thread_.env, process_);
+  napi_delete_reference(thread_.env, is_dynamic_import_);
   process_ = nullptr;
 }
 
@@ -66,10 +68,22 @@ void StartupWatch::NoteApiCall() {
   if (function == "runScriptInThisContext") {
     if (CallingFile(thread_, text) == "node:internal/vm") module_graphs_left_ = 0;
   } else if (function == "run" && !skipping_ &&
-             CallingFile(thread_, text) == "node:internal/modules/esm/module_job") {
+             CallingFile(thread_, text) == "node:internal/modules/esm/module_job" &&
+             !IsDynamicImport()) {
     --module_graphs_left_;
     SkipRestOfMicrotask();
   }
+}
+
+bool StartupWatch::IsDynamicImport() {
+  napi_env env = thread_.env;
+  const HandleScope scope(env);
+  napi_value function = Dereference(env, is_dynamic_import_);
+  napi_value answer = nullptr;
+  skipping_ = true;  // This call is an API call too.
+  napi_call_function(env, function, function, 0, nullptr, &answer);
+  skipping_ = false;
+  return ToBool(env, answer);
 }
 
 // Running one graph takes several calls from the same frame, all in one microtask.

@@ -15,6 +15,8 @@ struct Entry {
   unsigned module_graphs = 0;
   // The probe was loaded by the entry module or by an earlier one, and cannot tell which.
   bool may_have_begun = false;
+  // A function: whether the graph that is about to run is none of those, but one from import().
+  napi_value is_dynamic_import = nullptr;
 };
 
 // Ends start-up at the loop's first phase after the entry module has run.
@@ -34,6 +36,7 @@ class StartupWatch {
 
  private:
   void NoteApiCall();
+  bool IsDynamicImport();
   void SkipRestOfMicrotask();
   void EndIfEntryHasRun();
   bool EntryHasBegun();
@@ -44,6 +47,7 @@ class StartupWatch {
   uv_prepare_t prepare_{};
   uv_check_t check_{};
   napi_ref process_ = nullptr;  // Null once start-up has ended.
+  napi_ref is_dynamic_import_ = nullptr;
   std::uint64_t give_up_ns_ = 0;
   unsigned module_graphs_left_ = 0;
   bool may_have_begun_ = false;

@@ -1,11 +1,13 @@
 """Which loops of a Node.js service are found, what they are called, and when start-up ends."""
 
 import os
+import subprocess
 
 import pytest
 from harness import (
     LOOPWATCH,
     PROBES,
+    SOURCE,
     Api,
     node_binary,
     probe_environment,
@@ -96,6 +98,12 @@ FILES = {
     "first.mjs": "import './second.mjs';",
     "second.mjs": "",
     "early.mjs": "await new Promise(setImmediate);",
+    "main.mts": MODULE,
+    "main.cts": SCRIPT,
+    "imports.mjs": "import('./first.mjs'); await import('./second.mjs');",
+    "imports.cjs": "import('./second.mjs');",
+    "hooks.mjs": "(await import('node:module')).register('./second.mjs', import.meta.url);",
+    "frozen.mjs": "Object.freeze(Error);",
     "spawn.cjs": "new (require('worker_threads').Worker)('./inner.mjs');",
     "inner.mjs": MODULE,
 }
@@ -135,6 +143,40 @@ def test_startup_lasts_until_the_entry_has_run(every_node, entry, tmp_path):
 )
 def test_startup_of_other_entries(arguments, tmp_path):
     assert_startup_ends_with_the_entry(node_binary(22), arguments, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments"),
+    [
+        (20, "--import TSX main.mts"),
+        (20, "--import TSX main.cts"),
+        (22, "--import ./hooks.mjs main.mjs"),
+        (20, "--require ./imports.cjs main.mjs"),
+        (26, "--import ./imports.mjs --import ./early.mjs main.mjs"),
+        # Where import() cannot be told from the entry, start-up must still end.
+        (24, "--import ./frozen.mjs main.mjs"),
+        (24, "--no-async-stack-traces main.mjs"),
+    ],
+)
+def test_what_a_preload_imports_is_not_taken_for_the_entry(version, arguments, tmp_path):
+    tsx = SOURCE / "tests" / "node_modules" / "tsx" / "dist" / "loader.mjs"
+    words = [tsx if word == "TSX" else word for word in arguments.split()]
+    assert_startup_ends_with_the_entry(node_binary(version), words, tmp_path)
+
+
+def test_a_programs_settings_for_stack_traces_are_neither_used_nor_changed(every_node, tmp_path):
+    (tmp_path / "traces.cjs").write_text("""
+        globalThis.uses = 0;
+        const get = () => void uses++;
+        Object.defineProperty(Error, 'prepareStackTrace', { get, set: get, configurable: true });
+        Error.stackTraceLimit = 1;
+        globalThis.before = Object.getOwnPropertyDescriptors(Error);""")
+    (tmp_path / "main.mjs").write_text("""
+        import assert from 'node:assert';
+        assert.equal(uses, 0);
+        assert.deepStrictEqual(Object.getOwnPropertyDescriptors(Error), before);""")
+    command = [every_node, "--require", "./traces.cjs", "main.mjs"]
+    subprocess.run(command, cwd=tmp_path, env=probe_environment(tmp_path), check=True)
 
 
 def test_a_stuck_loop_finds_an_agent_that_comes_later(node, tmp_path):

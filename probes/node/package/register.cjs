@@ -8,6 +8,7 @@
  * @property {NodeJS.Process} process
  * @property {number} graphs
  * @property {boolean} mayHaveBegun
+ * @property {() => boolean} isDynamicImport
  *
  * @typedef {'duration' | 'min' | 'max' | 'mean' | 'stddev'} Figure
  * @typedef {Functions & Record<Figure, (meter: ArrayBuffer) => number | undefined>} Binding
@@ -32,6 +33,9 @@ const nodeProcess = /** @type {any} */ (process);
 
 // With these, `argv[1]` is the user's data, or a test file that a child will run.
 const RUNS_NO_SCRIPT = /^(-e|-pe?|--eval|--print|--test)(=|$)/;
+
+// Where Node.js starts the entry module; the second is that of early releases of 20.
+const STARTUP_FILES = ['node:internal/modules/run_main', 'node:internal/process/esm_loader'];
 
 /** PM2 runs every program through a script of its own. Its cluster mode passes JSON. */
 function entryFile() {
@@ -60,16 +64,50 @@ function tickFunction() {
   );
 }
 
+/**
+ * The files of the async functions that await the running microtask. The program's own settings
+ * for stack traces are neither used nor changed. Throws if `Error` is frozen.
+ */
+function awaitingFiles() {
+  /** @type {(error: Error, sites: (NodeJS.CallSite & { isAsync(): boolean })[]) => unknown} */
+  const prepareStackTrace = (_error, sites) =>
+    sites.filter((site) => site.isAsync()).map((site) => site.getFileName());
+  const settings = Object.entries({ prepareStackTrace, stackTraceLimit: 16 });
+  const before = Object.getOwnPropertyDescriptors(Error);
+  try {
+    for (const [key, value] of settings) {
+      Object.defineProperty(Error, key, { value, configurable: true });
+    }
+    return /** @type {string[]} */ (/** @type {unknown} */ (new Error().stack));
+  } finally {
+    for (const [key] of settings) {
+      if (key in before) Object.defineProperty(Error, key, before[key]);
+      else Reflect.deleteProperty(Error, key);
+    }
+  }
+}
+
+/** Node's start-up code awaits the entry and each `--import`, but no `import()`. False in doubt. */
+function isDynamicImport() {
+  // These run every `--import` at once, through promises that a stack trace does not follow.
+  if (/^(20\.\d|21\.[01])\./.test(process.versions.node)) return false;
+  try {
+    const files = awaitingFiles();
+    return files.length > 0 && !files.some((file) => STARTUP_FILES.includes(file));
+  } catch {
+    return false;
+  }
+}
+
 /** @returns {Entry} */
 function describeEntry() {
   const flags = [process.env.NODE_OPTIONS || '', ...process.execArgv].join(' ');
   const imports = flags.match(/(^|\s)--import[=\s]+\S+/g) || [];
-  if (Reflect.get(module, 'isPreloading')) {
-    return { process, graphs: imports.length + 1, mayHaveBegun: false };
-  }
+  const entry = { process, isDynamicImport, mayHaveBegun: false };
+  if (Reflect.get(module, 'isPreloading')) return { ...entry, graphs: imports.length + 1 };
   const position = imports.findIndex((flag) => flag.includes('loopwatch/register'));
-  if (position >= 0) return { process, graphs: imports.length - position, mayHaveBegun: false };
-  return { process, graphs: imports.length, mayHaveBegun: true };
+  if (position >= 0) return { ...entry, graphs: imports.length - position };
+  return { ...entry, graphs: imports.length, mayHaveBegun: true };
 }
 
 /**
