@@ -38,7 +38,7 @@ ImageWatch::ImageWatch(std::unique_ptr<Target> target, Reason reason, Services& 
     : target_(std::move(target)),
       reason_(reason),
       services_(services),
-      name_(ReadProcessNames(*target_->directory()).label),
+      name_(ReadProcessLabel(*target_->directory())),
       finder_(*target_, /*may_assume=*/reason == Reason::kNamed),
       registers_(*target_,
                  reason == Reason::kNamed ? services.ptrace_named : services.ptrace_selected,

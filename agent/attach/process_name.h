@@ -7,13 +7,17 @@
 
 namespace loopwatch::attach {
 
-// How a process presents itself, for labels and selectors.
+// How a process presents itself, for selectors.
 struct ProcessNames {
-  std::string label;                  // As its probe would name it.
-  std::vector<std::string> programs;  // That, its executable, its first argument and its comm.
-  std::string command_line;           // Never logged or exported.
+  std::vector<std::string>
+      programs;              // Any script, its executable, its first argument and its comm.
+  std::string command_line;  // Never logged or exported.
 };
 
+// Opens none of the process's own files, so it suits a scan of every process.
 ProcessNames ReadProcessNames(const ProcDir& process);
+
+// As its probe would name it.
+std::string ReadProcessLabel(const ProcDir& process);
 
 }  // namespace loopwatch::attach

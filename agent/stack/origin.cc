@@ -70,10 +70,13 @@ bool IsBelowAny(std::string_view path, Patterns directories) {
                              [&](auto name) { return rooted.find(name) != std::string::npos; });
 }
 
-// Distributions add a version: node-20, python3.11.
-bool IsRuntimeProgram(std::string_view name) {
+// Neither sign is enough alone: any program may be called `node`, or embed a runtime.
+bool IsRuntimeProgram(std::string_view name, const SymbolTest& links) {
+  // Distributions add a version: node-20, python3.11.
   name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);
-  return name == "node" || name == "nodejs" || name == "java" || name == "python";
+  if (name == "node" || name == "nodejs") return links("_ZN4node5StartEiPPc");
+  if (name == "python") return links("Py_BytesMain") || links("Py_Main");
+  return name == "java" && links("JLI_Launch");
 }
 
 }  // namespace
@@ -86,10 +89,11 @@ Origin OriginOfScript(std::string_view file) {
                                                            : Origin::kApplication;
 }
 
-ModuleKind KindOfModule(std::string_view path, bool is_program) {
+ModuleKind KindOfModule(std::string_view path, bool is_program, const SymbolTest& links) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   if (name.starts_with("libloopwatch") || name == "loopwatch.node") return ModuleKind::kProbe;
-  if (IsRuntimeProgram(name) || StartsWithAny(name, kRuntimeModules)) return ModuleKind::kRuntime;
+  if (IsRuntimeProgram(name, links) || StartsWithAny(name, kRuntimeModules))
+    return ModuleKind::kRuntime;
   if (is_program) return ModuleKind::kOwn;
   if (StartsWithAny(path, kSystemLibraryRoots) || IsBelowAny(path, kForeignDirectories))
     return ModuleKind::kInstalled;

@@ -1,6 +1,7 @@
 // Whose code a frame is, judged by its names alone.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "agent/model/stack.h"
@@ -17,7 +18,10 @@ enum class ModuleKind {
   kProbe,
 };
 
-ModuleKind KindOfModule(std::string_view path, bool is_program);
+// Whether the module exports or imports a symbol.
+using SymbolTest = std::function<bool(std::string_view)>;
+
+ModuleKind KindOfModule(std::string_view path, bool is_program, const SymbolTest& links);
 
 struct NativeCode {
   ModuleKind module = ModuleKind::kOwn;

@@ -1,6 +1,7 @@
 #include "agent/stack/symbol_table.h"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 namespace loopwatch::stack {
@@ -67,6 +68,21 @@ std::vector<Symbol> FindSymbols(const ElfFile& file,
     if (wanted(name)) found.push_back({std::string(name), symbol.st_value, symbol.st_size});
   }
   return found;
+}
+
+// Only the names are searched, which is far quicker than FindSymbols. A linker may store one as the
+// end of another.
+bool LinksSymbol(const ElfFile& program, std::string_view name) {
+  const bool is_static = program.Segment(PT_INTERP) == nullptr;
+  const Elf64_Shdr* const names = program.Section(is_static ? ".strtab" : ".dynstr");
+  if (names == nullptr) return false;
+  const std::string wanted = std::string(name) + '\0';
+  for (std::uint64_t start = 0; start < names->sh_size; start += kNameWindowBytes) {
+    const std::string window = program.file().ReadText(
+        names->sh_offset + start, std::min(kNameWindowBytes + name.size(), names->sh_size - start));
+    if (memmem(window.data(), window.size(), wanted.data(), wanted.size()) != nullptr) return true;
+  }
+  return false;
 }
 
 SymbolTable::SymbolTable(const ElfFile& file) : file_(file.file()) {

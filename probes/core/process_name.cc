@@ -11,6 +11,7 @@
 
 #include "probes/abi/registration.h"
 #include "probes/core/environment.h"
+#include "probes/core/loaded_object.h"
 #include "probes/core/raw_file.h"
 #include "probes/core/saved_errno.h"
 #include "probes/core/text_field.h"
@@ -41,6 +42,8 @@ bool IsRegularFile(const char* path) {
   return syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
 }
 
+bool IsLoadedFunction(const char* name) { return FindFunction(name) != nullptr; }
+
 }  // namespace
 
 // A title may hold addresses or names of users.
@@ -48,9 +51,15 @@ std::string_view WithoutTitle(std::string_view program) {
   return Head(program, program.find_first_of(" :"));
 }
 
-bool IsInterpreter(std::string_view program) {
+bool IsInterpreter(std::string_view program, bool (*has_function)(const char*)) {
   const std::string_view family = Head(program, program.find_first_of("0123456789."));
-  return IsOneOf(family, {"python", "pypy", "ruby", "perl", "php", "node", "nodejs", "lua"});
+  if (family == "python") return has_function("Py_BytesMain") || has_function("Py_Main");
+  if (family == "node" || family == "nodejs") return has_function("_ZN4node5StartEiPPc");
+  if (family == "pypy") return has_function("pypy_main_startup");
+  if (family == "ruby") return has_function("ruby_run_node");
+  if (family == "perl") return has_function("perl_run");
+  if (family == "php") return has_function("php_module_startup");
+  return family == "lua" && has_function("luaL_newstate");
 }
 
 std::string_view ScriptOn(std::string_view command_line, bool (*is_file)(const char*)) {
@@ -86,7 +95,9 @@ ProcessName FindProcessName() {
   const std::string_view program = WithoutTitle(program_invocation_short_name);
   std::array<char, 2048> buffer{};
   const std::string_view script =
-      IsInterpreter(program) ? ScriptOn(ReadRaw("/proc/self/cmdline", buffer), IsRegularFile) : "";
+      IsInterpreter(program, IsLoadedFunction)
+          ? ScriptOn(ReadRaw("/proc/self/cmdline", buffer), IsRegularFile)
+          : "";
   SetText(name, script.empty() ? program : script);
   return name;
 }

@@ -12,9 +12,12 @@ using ProcessName = std::array<char, 128>;
 // their arguments and environment. Makes system calls only in an interpreter.
 ProcessName FindProcessName();
 
-// The program's name without any title that it has given itself, and whether it runs scripts.
+// The program's name without any title that it has given itself.
 std::string_view WithoutTitle(std::string_view program);
-bool IsInterpreter(std::string_view program);
+
+// Whether a program runs scripts. Any program may be called `node`, so one with such a name must
+// also have or use the function that starts that interpreter.
+bool IsInterpreter(std::string_view program, bool (*has_function)(const char*));
 
 // The script or module on an interpreter's command line, each word of which ends in a NUL. Empty
 // when in doubt. `is_file` gets a word with its NUL.

@@ -3,8 +3,10 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
+from attaching import attached, running
 from harness import TARGETS, http_get, marked_line, run_watched, wait_for
 
 SERVICE = TARGETS / "stacks" / "native_service.cc"
@@ -22,6 +24,14 @@ WAIT = [
     at("shop::Handle", "wait"),
     at("main", "main"),
 ]
+PYTHON_SERVICE = """
+import os, select, time
+loop = select.epoll()
+loop.register(0)
+print('{"ready": %d}' % os.getpid(), flush=True)
+while loop.poll() and os.read(0, 64):
+    time.sleep(0.3)
+"""
 
 
 def build(folder, *flags):
@@ -80,6 +90,25 @@ def test_stacks_pass_through_libc_and_signal_handlers(program):
             frames = own_frames(stall_after(target, api, request))
             assert frames[:2] == CLOSE
             assert frames[-2:] == [at("shop::Handle", request), at("main", "main")]
+
+
+def test_a_program_called_node_is_no_runtime_and_its_argument_no_script(program):
+    command = [program.rename(program.with_name("node")), SERVICE]
+    with run_watched(command) as (target, api):
+        assert_exact_stacks(target, api)
+        assert [loop["process"] for loop in api.loops()] == ["node"]
+    with running(command) as target, attached(target.pid) as api:
+        assert [loop["process"] for loop in api.loops()] == ["node"]
+
+
+def test_a_real_interpreter_is_a_runtime_and_has_its_scripts_name(tmp_path):
+    script = tmp_path / "service.py"
+    script.write_text(PYTHON_SERVICE)
+    with run_watched([sys.executable, script]) as (target, api):
+        stall = stall_after(target, api, "wait")
+    assert (stall["process"], stall["culprit"]["origin"]) == ("service.py", "runtime")
+    with running([sys.executable, script]) as target, attached(target.pid) as api:
+        assert [loop["process"] for loop in api.loops()] == ["service.py"]
 
 
 def test_stacks_pass_through_musl(tmp_path):

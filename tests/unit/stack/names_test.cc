@@ -37,7 +37,9 @@ TEST(FunctionName, SurvivesASymbolTooLongToDemangle) {
 }
 
 Origin OriginIn(std::string_view module, std::string_view function, std::string_view file = "") {
-  return OriginOfNative({.module = KindOfModule(module, module.find(".so") == std::string::npos),
+  const bool is_program = module.find(".so") == std::string::npos;
+  const auto links = [&](std::string_view symbol) { return symbol == function; };
+  return OriginOfNative({.module = KindOfModule(module, is_program, links),
                          .function = function,
                          .file = file,
                          .has_lines = !file.empty()});
@@ -54,9 +56,14 @@ TEST(Origin, OfNativeCode) {
   EXPECT_EQ(OriginIn("/usr/lib/x86_64-linux-gnu/libc.so.6", "poll"), Origin::kRuntime);
   EXPECT_EQ(OriginIn("/usr/lib/libevent_core-2.1.so.7", "event_add"), Origin::kRuntime);
   EXPECT_EQ(OriginIn("/app/libeventbus.so", "Publish"), Origin::kApplication);
-  EXPECT_EQ(OriginIn("/usr/bin/python3.11", "PyNumber_Add"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/usr/bin/python3.11", "Py_BytesMain"), Origin::kRuntime);
   EXPECT_EQ(OriginIn("/opt/jdk/lib/server/libjvm.so", "JVM_Sleep"), Origin::kRuntime);
-  EXPECT_EQ(OriginIn("/usr/bin/node-22", "sha512_block"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/usr/bin/node-22", "_ZN4node5StartEiPPc"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/opt/jdk/bin/java", "JLI_Launch"), Origin::kRuntime);
+  EXPECT_EQ(OriginIn("/app/editor", "Py_BytesMain"), Origin::kApplication);
+  for (const char* namesake : {"/app/node", "/app/node2", "/app/java", "/app/python"}) {
+    EXPECT_EQ(OriginIn(namesake, "Mine"), Origin::kApplication) << namesake;
+  }
 }
 
 TEST(Origin, OfScripts) {
