@@ -141,6 +141,20 @@ def test_a_native_call_needs_neither_perf_nor_ptrace():
         assert missing == 1
 
 
+@pytest.mark.parametrize(("case", "hidden"), [("topLevel", 1), ("loop", 1), ("topLevel", 0)])
+def test_queue_counters_that_cannot_be_found_are_reported(case, hidden, tmp_path):
+    command = [node_binary(20), STUCK, case]
+    if hidden:
+        heap = tmp_path / "heap.so"
+        source = NODE_TARGETS / "file_heap.c"
+        subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", heap], check=True)
+        command = ["env", f"LD_PRELOAD={heap}", *command]
+    with running(command) as target, attached(target.pid) as api:
+        explained(api, "cpu", "reconcile")
+        assert api.total("loopwatch_agent_capture_unavailable", route="queue_counters") == hidden
+        assert api.total("loopwatch_agent_capture_unavailable", route="gc_time") == 0
+
+
 def test_a_stop_while_idle_is_a_pause(node):
     with running([node, BLOCKS]) as target, attached(target.pid) as api:
         os.kill(target.pid, signal.SIGSTOP)

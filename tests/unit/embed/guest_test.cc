@@ -6,6 +6,7 @@
 #include <loopwatch/agent.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include <filesystem>
 #include <future>
 #include <stdexcept>
+#include <thread>
 
 namespace {
 
@@ -289,6 +291,17 @@ TEST(EmbeddedAgent, DoesNothingInTheChildOfAForkAndGoesOnInTheParent) {
             : 1);
 }
 
+// The kernel then empties /proc/self of descriptors, mappings and the program.
+[[noreturn]] void TakeStacksWithoutAMainThread() {
+  std::thread([] {
+    while (access("/proc/self/exe", F_OK) == 0) poll(nullptr, 0, 1);
+    // The program and its libraries are opened in different ways.
+    _exit(Blames(WaitForDisk, "WaitForDisk") && Blames(WaitForDisk, "poll") ? 0 : 1);
+  }).detach();
+  // What pthread_exit ends in. Its unwinding would be caught by the test framework.
+  for (;;) syscall(SYS_exit, 2);
+}
+
 [[noreturn]] void ComeAndGoWithoutStandardDescriptors() {
   const auto are_closed = [] {
     return fcntl(STDIN_FILENO, F_GETFD) < 0 && write(STDERR_FILENO, "x", 1) < 0 && errno == EBADF;
@@ -320,6 +333,11 @@ TEST(EmbeddedAgentDeathTest, LetsTheHostExitWhileItRuns) {
 TEST(EmbeddedAgentDeathTest, TakesStacksWithoutPrivileges) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(TakeStacksWithoutPrivileges(), testing::ExitedWithCode(0), "");
+}
+
+TEST(EmbeddedAgentDeathTest, TakesStacksAfterTheMainThreadHasExited) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(TakeStacksWithoutAMainThread(), testing::ExitedWithCode(0), "");
 }
 
 TEST(EmbeddedAgent, TakesStacksWhileTheLoopThrowsAllocatesAndLoadsLibraries) {
