@@ -36,7 +36,8 @@ Settings SettingsOf(const AgentOptions& options) {
 class Agent::Running {
  public:
   explicit Running(AgentOptions options) {
-    // Also, libuv aborts when it closes a descriptor of its own that has such a number.
+    // If the host has closed stdin, stdout or stderr, no descriptor of ours may take that number:
+    // the host's output could reach a socket, and libuv aborts when it closes one below 3.
     const std::vector<UniqueFd> held = HoldStandardDescriptors();
     Settings settings = SettingsOf(options);
     host_ = std::make_unique<embed::HostLink>(std::move(options), std::move(settings));
