@@ -45,7 +45,8 @@ Entry ToEntry(napi_env env, napi_value entry) {
   return {.process = Property(env, entry, "process"),
           .module_graphs = static_cast<unsigned>(ToDouble(env, Property(env, entry, "graphs"))),
           .may_have_begun = ToBool(env, Property(env, entry, "mayHaveBegun")),
-          .is_dynamic_import = Property(env, entry, "isDynamicImport")};
+          .is_dynamic_import = Property(env, entry, "isDynamicImport"),
+          .launcher = Property(env, entry, "launcher")};
 }
 
 napi_value Watch(napi_env env, napi_callback_info call) {

@@ -25,6 +25,7 @@ bool CanSeeApiCalls() {
 void StartupWatch::Start(const Entry& entry) {
   napi_create_reference(thread_.env, entry.process, 1, &process_);
   napi_create_reference(thread_.env, entry.is_dynamic_import, 1, &is_dynamic_import_);
+  ToText(thread_.env, entry.launcher, launcher_);
   module_graphs_left_ = entry.module_graphs;
   may_have_begun_ = entry.may_have_begun || !CanSeeApiCalls();
   InitializeHandle(uv_timer_init, thread_, timer_, this);
@@ -69,13 +70,14 @@ void StartupWatch::NoteApiCall() {
     if (CallingFile(thread_, text) == "node:internal/vm") module_graphs_left_ = 0;
   } else if (function == "run" && !skipping_ &&
              CallingFile(thread_, text) == "node:internal/modules/esm/module_job" &&
-             !IsDynamicImport()) {
+             IsGraphOfStartup()) {
     --module_graphs_left_;
     SkipRestOfMicrotask();
   }
 }
 
-bool StartupWatch::IsDynamicImport() {
+bool StartupWatch::IsGraphOfStartup() {
+  if (launcher_[0] != '\0' && module_graphs_left_ == 1) return true;
   napi_env env = thread_.env;
   const HandleScope scope(env);
   napi_value function = Dereference(env, is_dynamic_import_);
@@ -83,7 +85,7 @@ bool StartupWatch::IsDynamicImport() {
   skipping_ = true;  // This call is an API call too.
   napi_call_function(env, function, function, 0, nullptr, &answer);
   skipping_ = false;
-  return ToBool(env, answer);
+  return !ToBool(env, answer);
 }
 
 // Running one graph takes several calls from the same frame, all in one microtask.
@@ -109,9 +111,15 @@ bool StartupWatch::EntryHasBegun() {
   if (module_graphs_left_ == 0) return true;
   napi_env env = thread_.env;
   const HandleScope scope(env);
-  has_main_module_ =
-      TypeOf(env, Property(env, Dereference(env, process_), "mainModule")) == napi_object;
+  napi_value main_module = Property(env, Dereference(env, process_), "mainModule");
+  has_main_module_ = TypeOf(env, main_module) == napi_object && !IsLauncher(main_module);
   return has_main_module_;
+}
+
+bool StartupWatch::IsLauncher(napi_value module) const {
+  if (launcher_[0] == '\0') return false;
+  decltype(launcher_) file{};
+  return ToText(thread_.env, Property(thread_.env, module, "filename"), file) == launcher_.data();
 }
 
 }  // namespace loopwatch::nodejs

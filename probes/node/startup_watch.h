@@ -2,6 +2,7 @@
 
 #include <uv.h>
 
+#include <array>
 #include <cstdint>
 
 #include "probes/node/node_thread.h"
@@ -17,6 +18,8 @@ struct Entry {
   bool may_have_begun = false;
   // A function: whether the graph that is about to run is none of those, but one from import().
   napi_value is_dynamic_import = nullptr;
+  // If a string, the file of a main module that only loads the real entry, maybe with import().
+  napi_value launcher = nullptr;
 };
 
 // Ends start-up at the loop's first phase after the entry module has run.
@@ -36,10 +39,11 @@ class StartupWatch {
 
  private:
   void NoteApiCall();
-  bool IsDynamicImport();
+  bool IsGraphOfStartup();
   void SkipRestOfMicrotask();
   void EndIfEntryHasRun();
   bool EntryHasBegun();
+  [[nodiscard]] bool IsLauncher(napi_value module) const;
   static void OnApiCall(v8_api::Isolate* isolate);
 
   const NodeThread& thread_;
@@ -48,6 +52,7 @@ class StartupWatch {
   uv_check_t check_{};
   napi_ref process_ = nullptr;  // Null once start-up has ended.
   napi_ref is_dynamic_import_ = nullptr;
+  std::array<char, 1024> launcher_{};  // Empty without one.
   std::uint64_t give_up_ns_ = 0;
   unsigned module_graphs_left_ = 0;
   bool may_have_begun_ = false;

@@ -104,6 +104,11 @@ FILES = {
     "imports.cjs": "import('./second.mjs');",
     "hooks.mjs": "(await import('node:module')).register('./second.mjs', import.meta.url);",
     "frozen.mjs": "Object.freeze(Error);",
+    # Like PM2's in cluster mode, which first opens its logs.
+    "ProcessContainer.js": """require('fs').open(__filename, () => {
+        const file = require('path').resolve(process.argv[2]);
+        file.endsWith('.mjs') ? import(file) : require('module')._load(file, null, true);
+    });""",
     "spawn.cjs": "new (require('worker_threads').Worker)('./inner.mjs');",
     "inner.mjs": MODULE,
 }
@@ -162,6 +167,13 @@ def test_what_a_preload_imports_is_not_taken_for_the_entry(version, arguments, t
     tsx = SOURCE / "tests" / "node_modules" / "tsx" / "dist" / "loader.mjs"
     words = [tsx if word == "TSX" else word for word in arguments.split()]
     assert_startup_ends_with_the_entry(node_binary(version), words, tmp_path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--import", "./imports.mjs"]], ids=["plain", "import"])
+@pytest.mark.parametrize("entry", ["main.cjs", "main.mjs", "untyped.js"])
+def test_the_entry_is_the_program_that_pm2_loads(flags, entry, tmp_path):
+    arguments = [*flags, "ProcessContainer.js", entry]
+    assert_startup_ends_with_the_entry(node_binary(22), arguments, tmp_path)
 
 
 def test_a_programs_settings_for_stack_traces_are_neither_used_nor_changed(every_node, tmp_path):

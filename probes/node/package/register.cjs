@@ -9,6 +9,7 @@
  * @property {number} graphs
  * @property {boolean} mayHaveBegun
  * @property {() => boolean} isDynamicImport
+ * @property {string | undefined} launcher
  *
  * @typedef {'duration' | 'min' | 'max' | 'mean' | 'stddev'} Figure
  * @typedef {Functions & Record<Figure, (meter: ArrayBuffer) => number | undefined>} Binding
@@ -37,10 +38,14 @@ const RUNS_NO_SCRIPT = /^(-e|-pe?|--eval|--print|--test)(=|$)/;
 // Where Node.js starts the entry module; the second is that of early releases of 20.
 const STARTUP_FILES = ['node:internal/modules/run_main', 'node:internal/process/esm_loader'];
 
-/** PM2 runs every program through a script of its own. Its cluster mode passes JSON. */
+/** PM2 runs every program through a script of its own. */
+function launcherFile() {
+  return /\/ProcessContainer(Fork)?\.js$/.test(process.argv[1]) ? process.argv[1] : undefined;
+}
+
 function entryFile() {
   const file = process.argv[1];
-  if (!/\/ProcessContainer(Fork)?\.js$/.test(file)) return file;
+  if (!launcherFile()) return file;
   const inCluster = /"pm_exec_path":"([^"]+)"/.exec(process.env.pm2_env || '');
   return inCluster ? inCluster[1] : process.env.pm_exec_path || file;
 }
@@ -103,11 +108,14 @@ function isDynamicImport() {
 function describeEntry() {
   const flags = [process.env.NODE_OPTIONS || '', ...process.execArgv].join(' ');
   const imports = flags.match(/(^|\s)--import[=\s]+\S+/g) || [];
-  const entry = { process, isDynamicImport, mayHaveBegun: false };
-  if (Reflect.get(module, 'isPreloading')) return { ...entry, graphs: imports.length + 1 };
+  const launcher = launcherFile();
+  // After any `--import`, Node.js runs a CommonJS launcher as a graph too.
+  const graphs = imports.length + (launcher && imports.length > 0 ? 2 : 1);
+  const entry = { process, graphs, mayHaveBegun: false, isDynamicImport, launcher };
+  if (Reflect.get(module, 'isPreloading')) return entry;
   const position = imports.findIndex((flag) => flag.includes('loopwatch/register'));
-  if (position >= 0) return { ...entry, graphs: imports.length - position };
-  return { ...entry, graphs: imports.length, mayHaveBegun: true };
+  if (position >= 0) return { ...entry, graphs: graphs - position - 1 };
+  return { ...entry, graphs: imports.length, mayHaveBegun: true, launcher: undefined };
 }
 
 /**
