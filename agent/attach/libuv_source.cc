@@ -1,6 +1,7 @@
 #include "agent/attach/libuv_source.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/base/clock.h"
 #include "probes/core/clock.h"
@@ -19,17 +20,31 @@ constexpr int kReadAttempts = 4;
 LibuvSource::LibuvSource(Target& target, Address loop, int descriptor, std::uint32_t tid)
     : target_(target), loop_(loop), descriptor_(descriptor), thread_(*target.directory(), tid) {}
 
+// After a sleep the caches are cold, and each file of the thread costs a third of a wake-up to
+// read. So a look reads only what can have changed, beginning with the cheapest.
 std::optional<Progress> LibuvSource::Look(Duration threshold) {
-  std::optional<LibuvReading> reading = Read();
+  const Instant began = Now();
+  const bool slept_on = reading_ && reading_->waiting_since && !HasRun();
+  std::optional<LibuvReading> reading = slept_on ? reading_ : Read();
   if (!reading) return std::nullopt;
-  // The thread's state costs as much to read as the loop, and stops are rare and long.
-  if (stopped_ || ++looks_ % 2 == 0) {
+  if (slept_on) reading->at = began;
+
+  const bool stood_still = reading_ && reading->turns == reading_->turns &&
+                           reading->waiting_since == reading_->waiting_since;
+  if (stood_still && !(slept_on && knows_state_)) {
     const Liveness state = thread_.State();
     if (state == Liveness::kExited) return std::nullopt;
-    stopped_ = reading->waiting_since && state == Liveness::kHeld;
+    reading->stopped = reading->waiting_since && state == Liveness::kHeld;
   }
-  reading->stopped = stopped_;
+  knows_state_ = stood_still;
+  reading_ = reading;
   return tracker_.Step(*reading, threshold);
+}
+
+// Since the last call. A thread has to run in order to stop, freeze or exit.
+bool LibuvSource::HasRun() {
+  const std::string schedule = thread_.Schedule();
+  return std::exchange(schedule_, schedule) != schedule || schedule.empty();
 }
 
 std::optional<LibuvReading> LibuvSource::Read() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "agent/attach/libuv_layout.h"
 #include "agent/attach/libuv_tracker.h"
@@ -22,6 +23,7 @@ class LibuvSource final : public LoopSource {
   [[nodiscard]] int descriptor() const override { return descriptor_; }
 
  private:
+  bool HasRun();
   std::optional<LibuvReading> Read();
 
   Target& target_;
@@ -29,8 +31,9 @@ class LibuvSource final : public LoopSource {
   int descriptor_;
   ThreadFiles thread_;
   LibuvMetrics last_;
-  unsigned looks_ = 0;
-  bool stopped_ = false;
+  std::optional<LibuvReading> reading_;
+  bool knows_state_ = false;  // Whether `reading_->stopped` was read rather than assumed.
+  std::string schedule_;
   LibuvTracker tracker_;
 };
 

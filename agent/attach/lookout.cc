@@ -6,6 +6,7 @@
 
 #include "agent/base/clock.h"
 #include "agent/base/threads.h"
+#include "probes/core/clock.h"
 
 namespace loopwatch::attach {
 
@@ -14,8 +15,9 @@ Lookout::~Lookout() {
     const std::lock_guard lock(mutex_);
     ending_ = true;
   }
-  changed_.notify_one();
+  sem_post(&changed_);
   if (thread_.joinable()) thread_.join();
+  sem_destroy(&changed_);
 }
 
 void Lookout::Add(std::shared_ptr<AttachedLoop> loop) {
@@ -23,7 +25,7 @@ void Lookout::Add(std::shared_ptr<AttachedLoop> loop) {
     const std::lock_guard lock(mutex_);
     added_.push_back(std::move(loop));
   }
-  changed_.notify_one();
+  sem_post(&changed_);
   if (!thread_.joinable()) thread_ = StartThread("lw-lookout", [this] { Run(); });
 }
 
@@ -49,8 +51,10 @@ void Lookout::Run() {
     }
     std::erase_if(loops, [](const Watched& watched) { return watched.loop->has_ended(); });
 
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, due, [this] { return ending_ || !added_.empty(); });
+    const timespec until =
+        probe::ToTimespec(static_cast<std::uint64_t>(due.time_since_epoch().count()));
+    if (sem_clockwait(&changed_, CLOCK_MONOTONIC, &until) != 0) continue;
+    const std::lock_guard lock(mutex_);
     if (ending_) return;
     for (auto& loop : std::exchange(added_, {})) loops.push_back({std::move(loop)});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <condition_variable>
+#include <semaphore.h>
+
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -13,7 +14,7 @@ namespace loopwatch::attach {
 // The thread that looks at one process's loops on time, whatever a sample or a survey takes.
 class Lookout {
  public:
-  Lookout() = default;
+  Lookout() { sem_init(&changed_, 0, 0); }
   ~Lookout();
   Lookout(const Lookout&) = delete;
   Lookout& operator=(const Lookout&) = delete;
@@ -24,8 +25,9 @@ class Lookout {
  private:
   void Run();
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  // A condition variable makes a second system call at each wake-up, a tenth of what a look costs.
+  sem_t changed_{};
+  std::mutex mutex_;  // Guards the next two.
   std::vector<std::shared_ptr<AttachedLoop>> added_;
   bool ending_ = false;
   std::thread thread_;
