@@ -74,7 +74,7 @@ class AgentLink {
  private:
   enum class Route : std::uint8_t { kNone, kRuntimeDir, kGivenSocket, kRetired };
 
-  bool CheckAgent(std::uint64_t now_ns);
+  [[gnu::cold]] bool CheckAgent(std::uint64_t now_ns);
   bool ShareRecord();
   bool Connect();
   bool SayHello();

@@ -37,7 +37,8 @@ void Recorder::EndStartup(std::uint64_t now_ns) const {
   record_->pulse.startup_end_ns.store(now_ns, std::memory_order_release);
 }
 
-void Recorder::EndLongerSpan(std::uint64_t start_ns, std::uint64_t end_ns) const {
+void Recorder::EndLongerSpan(std::uint64_t end_ns) const {
+  const std::uint64_t start_ns = record_->pulse.busy_since_ns.load(kRelaxed);
   // Another poller may have begun its span after this thread read the clock.
   if (end_ns < start_ns) return;
   const std::uint64_t length_ns = end_ns - start_ns;

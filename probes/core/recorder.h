@@ -34,7 +34,7 @@ class Recorder {
       return;
     }
     // Only the first waiter gets here, so the totals have one writer at a time.
-    EndSpan(now_ns);
+    if (!EndSpanIfShort(now_ns)) EndLongerSpan(now_ns);
   }
 
   // Like BeginWait directly after Turn, for a loop that polls once more before it sleeps: the two
@@ -50,7 +50,7 @@ class Recorder {
     abi::Pulse& pulse = record_->pulse;
     const std::uint64_t deadline_ns = pulse.deadline_ns.load(std::memory_order_relaxed);
     std::uint64_t since_ns = now_ns;
-    if (deadline_ns < now_ns) {
+    if (deadline_ns < now_ns) [[unlikely]] {
       since_ns = deadline_ns;
       record_->activity.woke_late_ns.store(now_ns, std::memory_order_relaxed);
     }
@@ -58,7 +58,7 @@ class Recorder {
       pulse.busy_since_ns.store(since_ns, std::memory_order_relaxed);
       pulse.waiters.store(0, std::memory_order_release);
     } else {
-      if (since_ns > pulse.busy_since_ns.load(std::memory_order_relaxed)) {
+      if (since_ns > pulse.busy_since_ns.load(std::memory_order_relaxed)) [[likely]] {
         pulse.busy_since_ns.store(since_ns, std::memory_order_relaxed);
       }
       pulse.deadline_ns.store(abi::kNever, std::memory_order_relaxed);
@@ -71,6 +71,13 @@ class Recorder {
   void Turn(std::uint64_t now_ns) const {
     BeginWait<kPollers>(now_ns, abi::kNever);
     EndWait<kPollers>(now_ns);
+  }
+
+  // Turn, for one poller, if the span that ends is of the first bucket. Otherwise does nothing.
+  [[nodiscard]] bool TurnIfShort(std::uint64_t now_ns) const {
+    if (!EndSpanIfShort(now_ns)) return false;
+    record_->pulse.busy_since_ns.store(now_ns, std::memory_order_release);
+    return true;
   }
 
   // Between BeginWait and EndWait: the loop is owed nothing, however long that lasts.
@@ -111,19 +118,20 @@ class Recorder {
     word.store(word.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 
-  void EndSpan(std::uint64_t now_ns) const {
-    const std::uint64_t start_ns = record_->pulse.busy_since_ns.load(std::memory_order_relaxed);
-    const std::uint64_t length_ns = now_ns - start_ns;
-    if (length_ns <= abi::kBucketEdgesNs[0] &&
-        record_->pulse.startup_end_ns.load(std::memory_order_relaxed) != 0) [[likely]] {
-      Add(record_->totals.spans[0].count, 1);
-      Add(record_->totals.spans[0].sum_ns, length_ns);
-    } else {
-      EndLongerSpan(start_ns, now_ns);
+  [[nodiscard]] bool EndSpanIfShort(std::uint64_t now_ns) const {
+    abi::LoopRecord& record = *record_;
+    const std::uint64_t length_ns =
+        now_ns - record.pulse.busy_since_ns.load(std::memory_order_relaxed);
+    if (length_ns > abi::kBucketEdgesNs[0] ||
+        record.pulse.startup_end_ns.load(std::memory_order_relaxed) == 0) [[unlikely]] {
+      return false;
     }
+    Add(record.totals.spans[0].count, 1);
+    Add(record.totals.spans[0].sum_ns, length_ns);
+    return true;
   }
 
-  void EndLongerSpan(std::uint64_t start_ns, std::uint64_t end_ns) const;
+  void EndLongerSpan(std::uint64_t end_ns) const;
   void AppendLongSpan(std::uint64_t start_ns, std::uint64_t end_ns, bool startup) const;
   void Observe(abi::Histogram& histogram, std::uint64_t length_ns) const;
 

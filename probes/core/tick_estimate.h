@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 namespace loopwatch::probe {
@@ -12,17 +11,25 @@ class TickEstimate {
  public:
   static constexpr std::uint64_t kWindowTicks = 1 << 21;
 
-  template <typename Counter, typename Clock>
-  std::uint64_t NowNs(Counter read_ticks, Clock read_ns) {
-    const std::uint64_t ticks = read_ticks();
-    const std::uint64_t passed = ticks - after_ticks_;
-    std::uint64_t now_ns = anchor_ns_ + (passed * pace_ >> kPaceFractionBits);
-    if (passed >= kWindowTicks || pace_ == 0) [[unlikely]] {
-      now_ns = read_ns();
-      Anchor(ticks, now_ns, read_ticks());
+  // 0 where it takes a reading of the clock. The counter is not touched before the first one.
+  template <typename Counter>
+  std::uint64_t EstimateNs(Counter read_ticks) {
+    if (pace_ == 0) [[unlikely]] {
+      return 0;
     }
-    told_ns_ = std::max(told_ns_, now_ns);
-    return told_ns_;
+    const std::uint64_t passed = read_ticks() - after_ticks_;
+    if (passed >= kWindowTicks) [[unlikely]] {
+      return 0;
+    }
+    return Tell(anchor_ns_ + (passed * pace_ >> kPaceFractionBits));
+  }
+
+  template <typename Counter, typename Clock>
+  std::uint64_t ReadNs(Counter read_ticks, Clock read_ns) {
+    const std::uint64_t before_ticks = read_ticks();
+    const std::uint64_t now_ns = read_ns();
+    Anchor(before_ticks, now_ns, read_ticks());
+    return Tell(now_ns);
   }
 
  private:
@@ -30,6 +37,13 @@ class TickEstimate {
   static constexpr std::uint64_t kSharpTicks = 4096;
   // A counter below 500 MHz is not running as it should.
   static constexpr std::uint64_t kSlowestPace = 2 << kPaceFractionBits;
+
+  std::uint64_t Tell(std::uint64_t now_ns) {
+    if (now_ns > told_ns_) [[likely]] {
+      told_ns_ = now_ns;
+    }
+    return told_ns_;
+  }
 
   // The clock said `now_ns` between the two counts. Counting from the outer ones errs towards a
   // slow pace.

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
-#include "probes/core/clock.h"
 #include "probes/core/tick_estimate.h"
 
 namespace loopwatch::probe {
@@ -18,19 +16,28 @@ class TurnClock {
   static void AskKernel();
 
   std::uint64_t NowNs() {
-#if defined(__x86_64__)
-    if (counter_.load(std::memory_order_relaxed) == Counter::kTrusted) [[likely]] {
-      return estimate_.NowNs([] { return __builtin_ia32_rdtsc(); }, probe::NowNs);
+    const std::uint64_t now_ns = NowNsWithoutCall();
+    if (now_ns == 0) [[unlikely]] {
+      return ReadNs();
     }
-#endif
-    return probe::NowNs();
+    return now_ns;
   }
 
- private:
-  enum class Counter : std::uint8_t { kUnknown, kTrusted, kUntrusted };
-  static constinit inline std::atomic<Counter> counter_{Counter::kUnknown};
+  // 0 where it takes a call.
+  std::uint64_t NowNsWithoutCall() { return estimate_.EstimateNs(ReadCounter); }
 
-  [[maybe_unused]] TickEstimate estimate_;
+ private:
+  static std::uint64_t ReadCounter() {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;  // Never reached: only x86 has the clock source that AskKernel looks for.
+#endif
+  }
+
+  [[gnu::noinline]] std::uint64_t ReadNs();
+
+  TickEstimate estimate_;
 };
 
 }  // namespace loopwatch::probe

@@ -71,7 +71,7 @@ class LibraryLoop : public TableEntry {
  private:
   enum class Phase : std::uint8_t { kEnded, kStarting, kRunning, kPaused };
 
-  bool Resume(std::uint64_t now_ns);
+  [[gnu::cold]] bool Resume(std::uint64_t now_ns);
   // Returns false if the loop had ended.
   bool Halt(Phase phase);
 

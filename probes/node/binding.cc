@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 
+#include "probes/core/clock.h"
 #include "probes/core/lag_meter.h"
 #include "probes/core/thread_id.h"
 #include "probes/node/js_values.h"

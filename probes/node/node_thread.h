@@ -12,11 +12,11 @@ namespace loopwatch::nodejs {
 
 // The main thread or a worker, as each part of the probe sees it.
 struct NodeThread {
+  probe::Recorder recorder;
   napi_env env = nullptr;
   uv_loop_t* loop = nullptr;
   v8_api::Isolate* isolate = nullptr;
   int poll_fd = -1;
-  probe::Recorder recorder;
 
   // Interrupts and microtasks cannot be cancelled and may run after teardown, so they carry the
   // poll descriptor instead of a pointer. It stays open for as long as the isolate exists.

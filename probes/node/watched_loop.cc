@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "probes/core/environment.h"
 #include "probes/core/scoped_lock.h"
@@ -51,7 +52,8 @@ std::uint64_t StartupBeginNs(uv_loop_t* loop, std::uint64_t uptime_ns) {
 }  // namespace
 
 WatchedLoop::WatchedLoop(napi_env env, uv_loop_t* loop)
-    : thread_{.env = env,
+    : likely_iteration_(LikelyIterationWord(loop)),
+      thread_{.env = env,
               .loop = loop,
               .isolate = v8_api::CurrentIsolate(),
               .poll_fd = uv_backend_fd(loop)} {}
@@ -63,7 +65,7 @@ std::string_view WatchedLoop::Watch(napi_env env, const WatchOptions& options) {
     return "it needs Node.js 20 or later";
   }
   if (OfEnvironment(env) != nullptr) return {};
-  void* const memory = std::malloc(sizeof(WatchedLoop));
+  void* const memory = std::aligned_alloc(alignof(WatchedLoop), sizeof(WatchedLoop));
   if (memory == nullptr) return "there is no memory";
   auto* const watched = new (memory) WatchedLoop(env, loop);
   const std::string_view obstacle = watched->Open(options);
@@ -119,6 +121,14 @@ WatchedLoop* WatchedLoop::OfEnvironment(napi_env env) {
 WatchedLoop* WatchedLoop::OfIsolate(v8_api::Isolate* isolate) {
   uv_loop_t* const loop = v8_api::CurrentEventLoop(isolate);
   return loop == nullptr ? nullptr : LoopTable::Find(uv_backend_fd(loop));
+}
+
+// After a full batch of events libuv polls again at once, without running timers; that belongs to
+// the same span.
+void WatchedLoop::Turn() {
+  const std::uint64_t iteration = IterationOf(thread_.loop);
+  if (std::exchange(polled_iteration_, iteration) == iteration) return;
+  thread_.recorder.Turn(clock_.NowNs());
 }
 
 void WatchedLoop::BeginWait(int timeout_ms) {

@@ -39,16 +39,18 @@ class WatchedLoop {
     return LoopTable::Find(static_cast<int>(reinterpret_cast<std::intptr_t>(token)));
   }
 
-  // A poll that cannot sleep. After a full batch of events libuv polls again at once, without
-  // running timers; that belongs to the same span.
-  void Turn() {
-    std::uint64_t iteration = *likely_iteration_;
-    if (iteration != polled_iteration_ + 1) [[unlikely]] {
-      iteration = IterationOf(thread_.loop);
-      if (iteration == polled_iteration_) return;
+  // A poll that cannot sleep.
+  void Turn();
+  // Does the same in the usual case, and calls nothing. Returns false if it has done nothing.
+  bool TryTurn() {
+    const std::uint64_t iteration = polled_iteration_ + 1;
+    const std::uint64_t now_ns = clock_.NowNsWithoutCall();
+    if (now_ns == 0 || *likely_iteration_ != iteration || !thread_.recorder.TurnIfShort(now_ns))
+        [[unlikely]] {
+      return false;
     }
     polled_iteration_ = iteration;
-    thread_.recorder.Turn(clock_.NowNs());
+    return true;
   }
   void BeginWait(int timeout_ms);
   void EndWait() { thread_.recorder.EndWait(clock_.NowNs()); }
@@ -73,10 +75,11 @@ class WatchedLoop {
   void TearDown(napi_async_cleanup_hook_handle hook);
   static void ReleasePart(void* self);
 
-  NodeThread thread_;
-  const std::uint64_t* likely_iteration_ = LikelyIterationWord(thread_.loop);
+  // What a turn reads is in one cache line, which ends with the thread's recorder.
+  alignas(64) probe::TurnClock clock_;
+  const std::uint64_t* likely_iteration_;
   std::uint64_t polled_iteration_ = 0;
-  probe::TurnClock clock_;
+  NodeThread thread_;
   probe::AgentLink link_;
   StartupWatch startup_{thread_};
   PoolGauge pool_{thread_};

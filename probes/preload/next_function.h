@@ -20,7 +20,7 @@ class NextFunction<Result(Arguments...)> {
 
   // Not safe in a signal handler, so it is called at load. Constructors of other libraries run
   // earlier still, and resolve what they use.
-  Pointer Resolve() {
+  [[gnu::cold, gnu::noinline]] Pointer Resolve() {
     auto next = reinterpret_cast<Pointer>(FindFunction(name_, this));
     if (next == nullptr) next = Unsupported;
     next_.store(next, std::memory_order_relaxed);

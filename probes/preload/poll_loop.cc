@@ -34,7 +34,7 @@ void PollLoop::LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
   if (is_loop || IsLongWait(timeout_ns)) List(now_ns);
 }
 
-bool PollLoop::LearnAfterWait(const EndedWait& wait) {
+bool PollLoop::LearnAfterWait(EndedWait wait) {
   const auto step = [&](LoopEvidence known) {
     return known.AfterWait(wait.timeout_ns, wait.ended_ns - wait.began_ns, wait.events);
   };

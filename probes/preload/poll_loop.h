@@ -17,9 +17,7 @@ class PollLoop : public TableEntry {
   bool Open(int fd, std::uint64_t now_ns);
 
   [[gnu::always_inline]] void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
-    if (!evidence().IsComplete()) [[unlikely]] {
-      LearnBeforeWait(now_ns, timeout_ns);
-    }
+    if (!evidence().IsComplete()) LearnBeforeWait(now_ns, timeout_ns);
     link().recorder().BeginWait<Pollers::kMany>(now_ns, PollDeadlineNs(now_ns, timeout_ns));
   }
 
@@ -32,9 +30,7 @@ class PollLoop : public TableEntry {
   };
   void EndWait(const EndedWait& wait) {
     link().recorder().SetThread(wait.tid);
-    if (!evidence().IsComplete() && LearnAfterWait(wait)) [[unlikely]] {
-      return;
-    }
+    if (!evidence().IsComplete() && LearnAfterWait(wait)) return;
     link().recorder().EndWait<Pollers::kMany>(wait.ended_ns);
   }
 
@@ -49,9 +45,9 @@ class PollLoop : public TableEntry {
   bool HasWaiters() { return link().recorder().record()->pulse.waiters.load() != 0; }
 
  private:
-  void LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns);
+  [[gnu::cold]] void LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns);
   // Returns true if the wait is left open in the record.
-  bool LearnAfterWait(const EndedWait& wait);
+  [[gnu::cold]] bool LearnAfterWait(EndedWait wait);
   template <typename Step>
   LoopEvidence Learn(Step step);
   void List(std::uint64_t now_ns);

@@ -46,7 +46,7 @@ bool MaySeekAgent(std::uint64_t now_ns) {
 
 // An idle loop would not notice an agent that starts later, so a long wait is cut into pieces.
 // Signals are blocked between them: the host must get its EINTR for each one that it handles.
-[[gnu::noinline]] int WaitWhileSeekingAgent(const WaitCall& call, std::uint64_t now_ns) {
+[[gnu::cold, gnu::noinline]] int WaitWhileSeekingAgent(WaitCall call, std::uint64_t now_ns) {
   constexpr std::uint64_t kPieceNs = 500 * kMillisecondNs;
   const BlockedSignals blocked;
   const std::uint64_t end_ns =
@@ -91,7 +91,10 @@ template <typename Wait>
   if (!poller.waiting) [[unlikely]] {
     return events;
   }
-  const std::uint64_t ended_ns = call.timeout_ns == 0 ? began_ns : poller.clock.NowNs();
+  std::uint64_t ended_ns = began_ns;
+  if (call.timeout_ns != 0) [[likely]] {
+    ended_ns = poller.clock.NowNs();
+  }
   if (loop.link().Maintain(ended_ns)) ReportIfUnsampled();
   loop.EndWait({call.timeout_ns, began_ns, ended_ns, events, poller.tid});
   if (!poller.sampled && loop.evidence().is_loop) SampleThisPoller();

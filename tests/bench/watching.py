@@ -42,11 +42,11 @@ def node_workload(*arguments: str) -> Command:
     return [NODE, SCRIPTS / "workload.cjs", *arguments]
 
 
-def steady_node_workload(*arguments: str) -> Command:
+def steady_node_workload(young_mib: int, *arguments: str) -> Command:
     """What V8 compiles in the background, and how it sizes its heap, otherwise differ from process
     to process by more than a monitor costs."""
-    flags = "--single-threaded", "--min-semi-space-size=16", "--max-semi-space-size=16"
-    return [NODE, *flags, *node_workload(*arguments)[1:]]
+    sizes = (f"--{bound}-semi-space-size={young_mib}" for bound in ("min", "max"))
+    return [NODE, "--single-threaded", *sizes, *node_workload(*arguments)[1:]]
 
 
 def pinned(cpu: int) -> Callable[[], None]:

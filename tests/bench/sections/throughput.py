@@ -43,7 +43,7 @@ Loaded = tuple[Watched, Any]
 
 @contextmanager
 def fastify(monitor: str) -> Iterator[Serving]:
-    with watch(monitor, steady_node_workload("fastify"), on_server_cpu=True) as watched:
+    with watch(monitor, steady_node_workload(16, "fastify"), on_server_cpu=True) as watched:
         yield watched, watched.target.event("port")
 
 

@@ -24,7 +24,7 @@ from watching import (
 )
 
 TURNS_PER_SLICE = 4000
-SLICES = 11
+SLICES = 23
 WARM_UP_TURNS = 60_000
 ADAPTERS = {
     "`ManualLoop`": "manual",
@@ -83,7 +83,7 @@ def measure(quick: bool) -> Results:
         **{name: (starting_adapter(kind), SIDECAR) for name, kind in ADAPTERS.items()},
         **{name: (starting_adapter(kind), name) for name, kind in FLOORS.items()},
     }
-    cases = [("Node.js", starting(steady_node_workload()), monitors) for monitors in NODE_ROUNDS]
+    cases = [("Node.js", starting(steady_node_workload(1)), monitors) for monitors in NODE_ROUNDS]
     cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
     times = defaultdict(list)
     # The cases take turns, so that a change in the machine's speed hits all alike.

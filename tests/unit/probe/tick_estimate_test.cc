@@ -28,7 +28,8 @@ struct FakeMachine {
       ++clock_reads;
       return read;
     };
-    const std::uint64_t now_ns = estimate.NowNs(read_ticks, read_ns);
+    std::uint64_t now_ns = estimate.EstimateNs(read_ticks);
+    if (now_ns == 0) now_ns = estimate.ReadNs(read_ticks, read_ns);
     EXPECT_GE(now_ns, std::exchange(told_ns, now_ns));
     return static_cast<std::int64_t>(ns - now_ns);
   }
