@@ -38,7 +38,7 @@ struct Header {
 // once that has passed. Each release of `waiters` pairs with the agent's acquire of it, and
 // publishes the time stored just before.
 struct alignas(64) Pulse {
-  HalfWord waiters;         // Threads inside the loop's poll.
+  HalfWord waiters;         // Not 0 while a thread is inside the loop's poll.
   HalfWord tid;             // The thread that works, in the probe's pid namespace.
   Word busy_since_ns;       // Also names the span in progress.
   Word deadline_ns;         // The poll's timeout plus timer slack, or kNever.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 #include "probes/abi/loop_record.h"
@@ -8,7 +9,9 @@
 namespace loopwatch::probe {
 
 // Whether several threads may wait on the loop at once, which costs two atomic additions a turn.
-enum class Pollers { kOne, kMany };
+// A thread that has the loop to itself when its wait begins may say kOneSoFar at both ends of that
+// wait, and others may then come with kMany.
+enum class Pollers { kOne, kOneSoFar, kMany };
 
 // Writes one loop record. Wait-free, with no system call, and with no state outside the record.
 class Recorder {
@@ -29,6 +32,8 @@ class Recorder {
     pulse.deadline_ns.store(deadline_ns, std::memory_order_relaxed);
     if constexpr (kPollers == Pollers::kOne) {
       pulse.waiters.store(1, std::memory_order_release);
+    } else if constexpr (kPollers == Pollers::kOneSoFar) {
+      MarkFirstWaiter(1);
     } else if (pulse.waiters.fetch_add(1, std::memory_order_acq_rel) != 0) {
       pulse.overlapped_turns.fetch_add(1, std::memory_order_relaxed);
       return;
@@ -62,6 +67,7 @@ class Recorder {
         pulse.busy_since_ns.store(since_ns, std::memory_order_relaxed);
       }
       pulse.deadline_ns.store(abi::kNever, std::memory_order_relaxed);
+      if constexpr (kPollers == Pollers::kOneSoFar) return MarkFirstWaiter(0);
       pulse.waiters.fetch_sub(1, std::memory_order_acq_rel);
     }
   }
@@ -116,6 +122,13 @@ class Recorder {
   // Plain load and store: a locked addition would cost as much as the clock read.
   static void Add(abi::Word& word, std::uint64_t amount) {
     word.store(word.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+  }
+
+  // The top byte of the count, which additions never reach, so a plain store loses none of them.
+  void MarkFirstWaiter(std::uint8_t waiting) const {
+    static_assert(std::endian::native == std::endian::little);
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(&record_->pulse.waiters);
+    std::atomic_ref(bytes[sizeof(abi::HalfWord) - 1]).store(waiting, std::memory_order_release);
   }
 
   [[nodiscard]] bool EndSpanIfShort(std::uint64_t now_ns) const {

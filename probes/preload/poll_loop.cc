@@ -9,6 +9,7 @@ bool PollLoop::Open(int fd, std::uint64_t now_ns) {
   link().recorder().EndStartup(now_ns);
   evidence_ = LoopEvidence{.is_loop = HostIsNode()};
   listed_ = false;
+  settled_ = false;
   previous_descriptor_ = kNoDescriptor;
   withheld_wake_ns_ = 0;
   Bind(fd);
@@ -29,9 +30,10 @@ void PollLoop::LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
       link().recorder().EndWait<Pollers::kMany>(wake_ns);
     }
   }
-  const bool is_loop =
-      Learn([&](LoopEvidence known) { return known.BeforeWait(timeout_ns); }).is_loop;
-  if (is_loop || IsLongWait(timeout_ns)) List(now_ns);
+  const LoopEvidence learnt =
+      Learn([&](LoopEvidence known) { return known.BeforeWait(timeout_ns); });
+  if (learnt.is_loop || IsLongWait(timeout_ns)) List(now_ns);
+  if (learnt.IsComplete()) settled_.store(true, std::memory_order_relaxed);
 }
 
 bool PollLoop::LearnAfterWait(EndedWait wait) {

@@ -16,9 +16,16 @@ class PollLoop : public TableEntry {
   // For a newly claimed entry.
   bool Open(int fd, std::uint64_t now_ns);
 
-  [[gnu::always_inline]] void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
-    if (!evidence().IsComplete()) LearnBeforeWait(now_ns, timeout_ns);
-    link().recorder().BeginWait<Pollers::kMany>(now_ns, PollDeadlineNs(now_ns, timeout_ns));
+  // Whether the calling thread, which holds the loop, may begin a wait as `alone`.
+  [[nodiscard]] bool IsSettledOnOneThread() const { return IsSettled() && holders() == 1; }
+
+  [[gnu::always_inline]] void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns, bool alone) {
+    const std::uint64_t deadline_ns = PollDeadlineNs(now_ns, timeout_ns);
+    if (alone) [[likely]] {
+      return link().recorder().BeginWait<Pollers::kOneSoFar>(now_ns, deadline_ns);
+    }
+    if (!IsSettled()) LearnBeforeWait(now_ns, timeout_ns);
+    link().recorder().BeginWait<Pollers::kMany>(now_ns, deadline_ns);
   }
 
   struct EndedWait {
@@ -26,12 +33,17 @@ class PollLoop : public TableEntry {
     std::uint64_t began_ns;
     std::uint64_t ended_ns;
     int events;
-    std::uint32_t tid;
   };
-  void EndWait(const EndedWait& wait) {
-    link().recorder().SetThread(wait.tid);
-    if (!evidence().IsComplete() && LearnAfterWait(wait)) return;
-    link().recorder().EndWait<Pollers::kMany>(wait.ended_ns);
+  void EndWait(const EndedWait& wait, std::uint32_t tid, bool alone) {
+    link().recorder().SetThread(tid);
+    if (alone || IsSettled() || !LearnAfterWait(wait)) RecordWake(wait.ended_ns, alone);
+  }
+
+  void RecordWake(std::uint64_t now_ns, bool alone) {
+    if (alone) [[likely]] {
+      return link().recorder().EndWait<Pollers::kOneSoFar>(now_ns);
+    }
+    link().recorder().EndWait<Pollers::kMany>(now_ns);
   }
 
   // Its only thread has gone on to `fd`. The record goes with it, and so the loop's name.
@@ -45,6 +57,7 @@ class PollLoop : public TableEntry {
   bool HasWaiters() { return link().recorder().record()->pulse.waiters.load() != 0; }
 
  private:
+  [[nodiscard]] bool IsSettled() const { return settled_.load(std::memory_order_relaxed); }
   [[gnu::cold]] void LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns);
   // Returns true if the wait is left open in the record.
   [[gnu::cold]] bool LearnAfterWait(EndedWait wait);
@@ -54,6 +67,7 @@ class PollLoop : public TableEntry {
 
   std::atomic<LoopEvidence> evidence_{};
   std::atomic<bool> listed_{false};
+  std::atomic<bool> settled_{false};  // Nothing is left to learn, and no wait is withheld.
   int previous_descriptor_ = 0;
   // When a wait that is still open in the record really ended, else 0.
   std::atomic<std::uint64_t> withheld_wake_ns_{0};

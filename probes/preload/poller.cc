@@ -25,7 +25,7 @@ constinit pthread_mutex_t g_joining = PTHREAD_MUTEX_INITIALIZER;
 void AbandonWait(Poller& poller) {
   if (!poller.waiting) return;
   poller.waiting = false;
-  poller.loop->link().recorder().EndWait<Pollers::kMany>(NowNs());
+  poller.loop->RecordWake(NowNs(), poller.alone);
 }
 
 void LeaveLoop(Poller& poller) {

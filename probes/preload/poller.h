@@ -19,6 +19,7 @@ struct Poller {
   PollLoop* loop = nullptr;  // Held.
   std::uint32_t tid = 0;
   bool waiting = false;     // The record counts this thread as a waiter.
+  bool alone = false;       // No other thread had the loop when that wait began.
   bool choosing = false;    // Keeps a signal handler out of ChooseLoop.
   bool sampled = false;     // The CPU sampler has been asked to follow `loop`.
   bool node_other = false;  // A thread of Node.js other than the main one.

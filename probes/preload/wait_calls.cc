@@ -82,8 +82,10 @@ template <typename Wait>
   poller.strayed_waits = 0;
   ++poller.turns;
   const std::uint64_t began_ns = poller.clock.NowNs();
+  const bool alone = loop.IsSettledOnOneThread();
+  poller.alone = alone;
   poller.waiting = true;
-  loop.BeginWait(began_ns, call.timeout_ns);
+  loop.BeginWait(began_ns, call.timeout_ns, alone);
   const bool seek =
       loop.link().seeks_agent() && IsLongWait(call.timeout_ns) && MaySeekAgent(began_ns);
   const int events = seek ? WaitWhileSeekingAgent(call, began_ns) : wait();
@@ -96,7 +98,7 @@ template <typename Wait>
     ended_ns = poller.clock.NowNs();
   }
   if (loop.link().Maintain(ended_ns)) ReportIfUnsampled();
-  loop.EndWait({call.timeout_ns, began_ns, ended_ns, events, poller.tid});
+  loop.EndWait({call.timeout_ns, began_ns, ended_ns, events}, poller.tid, alone);
   if (!poller.sampled && loop.evidence().is_loop) SampleThisPoller();
   poller.waiting = false;
   if (events < 0 && errno != EINTR) ForgetDescriptor(call.fd);

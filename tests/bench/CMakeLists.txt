@@ -2,6 +2,8 @@
 # builds them.
 include(../programs.cmake)
 loopwatch_add_programs()
+add_library(poll_floor MODULE node/poll_floor.cc)
+loopwatch_configure_target(poll_floor)
 
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 add_custom_target(bench_programs)

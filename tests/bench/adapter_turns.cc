@@ -9,12 +9,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <ctime>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <memory>
 #include <string>
+
+#include "tests/bench/poll_floor.h"
 
 namespace {
 
@@ -44,19 +45,6 @@ auto EpollWait() {
   epoll_event readable{.events = EPOLLIN};
   epoll_ctl(set, EPOLL_CTL_ADD, AlwaysReadable(), &readable);
   return [set, readable]() mutable { epoll_wait(set, &readable, 1, -1); };
-}
-
-void ReadClock() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-}
-
-void ReadCounter() {
-#if defined(__x86_64__)
-  __builtin_ia32_rdtsc();
-#else
-  ReadClock();
-#endif
 }
 
 // The least that timing a wait can cost: one more function around it, with a read at each end.

@@ -1,17 +1,16 @@
-// Usage: attach_floor
+// Usage: attach_floor PID LIBC_ADDRESS
 // The CPU time of the least that a look from outside takes: waking up, asking where a thread is,
-// and arming a breakpoint on its poll. The thread is a child's, and turns on another CPU.
+// and arming a breakpoint on its poll. The process has the same libc as this one, at that address.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -29,20 +28,20 @@ int Checked(long result, const char* what) {
   std::exit(1);
 }
 
-[[noreturn]] void TurnWhileAlive(pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(0);
-  const int poller = epoll_create1(0);
-  for (epoll_event event{};;) epoll_wait(poller, &event, 1, 0);
+std::uintptr_t OffsetOfEpollWait() {
+  Dl_info libc{};
+  dladdr(reinterpret_cast<void*>(&epoll_wait), &libc);
+  return reinterpret_cast<std::uintptr_t>(&epoll_wait) -
+         reinterpret_cast<std::uintptr_t>(libc.dli_fbase);
 }
 
-int ArmBreakpoint(pid_t thread) {
+int ArmBreakpoint(pid_t thread, std::uintptr_t site) {
   perf_event_attr attributes{.type = PERF_TYPE_BREAKPOINT, .size = sizeof(attributes)};
   attributes.sample_period = 1;
   attributes.disabled = 1;
   attributes.exclude_kernel = 1;
   attributes.bp_type = HW_BREAKPOINT_X;
-  attributes.bp_addr = reinterpret_cast<std::uintptr_t>(&epoll_wait);
+  attributes.bp_addr = site;
   attributes.bp_len = sizeof(long);
   const int event = Checked(syscall(SYS_perf_event_open, &attributes, thread, -1, -1, 0), "perf");
   Checked(ioctl(event, PERF_EVENT_IOC_REFRESH, 1), "refresh");
@@ -61,23 +60,29 @@ double PercentOfCore(Look look) {
 
 }  // namespace
 
-int main() {
-  const pid_t parent = getpid();
-  const pid_t child = Checked(fork(), "fork");
-  if (child == 0) TurnWhileAlive(parent);
-  const std::string path = "/proc/" + std::to_string(child) + "/syscall";
+int main(int count, char** words) {
+  if (count != 3) return 2;
+  const auto server = static_cast<pid_t>(std::strtol(words[1], nullptr, 10));
+  const std::uintptr_t site = std::strtoul(words[2], nullptr, 16) + OffsetOfEpollWait();
+  const std::string path = "/proc/" + std::to_string(server) + "/syscall";
   const int place = Checked(open(path.c_str(), O_RDONLY), "open");
-  int breakpoint = ArmBreakpoint(child);
+  int breakpoint = ArmBreakpoint(server, site);
   std::array<char, 256> bytes{};
   const auto ask = [&] { Checked(pread(place, bytes.data(), bytes.size(), 0), "pread"); };
 
   const double waking = PercentOfCore([] {});
   const double asking = PercentOfCore(ask);
+  std::uint64_t hits = 0;
   const double arming = PercentOfCore([&] {
     ask();
-    Checked(read(breakpoint, bytes.data(), bytes.size()), "read");
+    Checked(read(breakpoint, &hits, sizeof(hits)), "read");
+    if (hits == 0) return;
     close(breakpoint);
-    breakpoint = ArmBreakpoint(child);
+    breakpoint = ArmBreakpoint(server, site);
   });
+  if (hits == 0) {
+    std::fputs("attach_floor: the breakpoint was not hit\n", stderr);
+    return 1;
+  }
   std::printf("%f %f %f\n", waking, asking, arming);
 }

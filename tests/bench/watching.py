@@ -42,7 +42,7 @@ def node_workload(*arguments: str) -> Command:
     return [NODE, SCRIPTS / "workload.cjs", *arguments]
 
 
-def steady_node_workload(young_mib: int, *arguments: str) -> Command:
+def steady_node_workload(*arguments: str, young_mib: int) -> Command:
     """What V8 compiles in the background, and how it sizes its heap, otherwise differ from process
     to process by more than a monitor costs."""
     sizes = (f"--{bound}-semi-space-size={young_mib}" for bound in ("min", "max"))

@@ -55,6 +55,9 @@ def counting_to(steps: int) -> str:
     return f'EVAL "for i = 1, {steps} do end" 0\r\n'
 
 
+SHORT_SCRIPT = counting_to(2000)
+
+
 @contextmanager
 def redis_loop(saturated: bool) -> Iterator[Case]:
     """Each request is a script, so that the server is busy rather than its client."""
@@ -74,7 +77,7 @@ def redis_loop(saturated: bool) -> Iterator[Case]:
         clients[0].recv(64)
         return time.monotonic() - began
 
-    with native_server(Service("Redis", start, counting_to(2000), ()), saturated) as watched:
+    with native_server(Service("Redis", start, SHORT_SCRIPT, ()), saturated) as watched:
         steps_per_ms = 5000 / min(seconds_for(5_000_000) for _ in range(3))
         yield watched, lambda milliseconds: seconds_for(round(steps_per_ms * milliseconds))
 
@@ -136,7 +139,12 @@ def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
 
 def measure_floor(rounds: int) -> Table:
     table = Table("attach-floor", ["A bare program, every 42 ms", "% of a core"])
-    runs = [subprocess.check_output([program("attach_floor")]).split() for _ in range(rounds)]
+    with under_load(Service("Redis", redis, SHORT_SCRIPT, ()), NONE) as (watched, load):
+        load.go(FOR_GOOD_MS)
+        mappings = Path(f"/proc/{watched.pid}/maps").read_text().splitlines()
+        libc = next(x for x in mappings if "/libc.so" in x).partition("-")[0]
+        command = [str(program("attach_floor")), str(watched.pid), libc]
+        runs = [subprocess.check_output(command).split() for _ in range(rounds)]
     for name, percents in zip(FLOORS, zip(*runs, strict=True), strict=True):
         table.rows[name] = [figure(map(float, percents))]
     return table

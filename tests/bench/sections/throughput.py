@@ -43,7 +43,8 @@ Loaded = tuple[Watched, Any]
 
 @contextmanager
 def fastify(monitor: str) -> Iterator[Serving]:
-    with watch(monitor, steady_node_workload(16, "fastify"), on_server_cpu=True) as watched:
+    command = steady_node_workload("fastify", young_mib=16)
+    with watch(monitor, command, on_server_cpu=True) as watched:
         yield watched, watched.target.event("port")
 
 
@@ -73,6 +74,7 @@ class Service:
     floors: tuple[str, ...] = ()
     warm_up_ms: int = 50
     slices: int = 20
+    repeats: int = 10
     # For a server whose garbage collections make the rate of a short slice a matter of luck.
     slices_together: int = 0
 
@@ -90,7 +92,14 @@ SERVICES = (
         slices_together=4,
     ),
     Service("Redis", redis, "SET key value\r\n", (RUN,)),
-    Service("C++ echo", echo_server, "x" * 64, (RUN, SIDECAR, EMBEDDED), floors=(IDLE_THREAD,)),
+    Service(
+        "C++ echo",
+        echo_server,
+        "x" * 64,
+        (RUN, SIDECAR, EMBEDDED),
+        floors=(IDLE_THREAD,),
+        repeats=25,
+    ),
 )
 
 
@@ -156,7 +165,7 @@ def plan_rounds(service: Service) -> list[tuple[str, ...]]:
 
 
 def measure_service(service: Service, quick: bool, table: Table) -> list[Budget]:
-    rounds = plan_rounds(service) * (1 if quick else 10)
+    rounds = plan_rounds(service) * (1 if quick else service.repeats)
     # The peers have no budget to decide, so they get fewer rounds.
     rounds += [(NONE, peer) for peer in service.peers] * (1 if quick else 3)
     unwatched = defaultdict(list)

@@ -32,9 +32,10 @@ ADAPTERS = {
     "`LibeventLoop`": "libevent",
     "`AsioLoop`": "asio",
 }
-FLOORS = {"(a hook that reads the counter)": "counter", "(a hook that reads the clock)": "clock"}
+COUNTER_HOOK = "(a hook that reads the counter)"
+FLOORS = {COUNTER_HOOK: "counter", "(a hook that reads the clock)": "clock"}
 # Two Node.js processes differ by as much as loopwatch adds, so its budget takes more rounds.
-NODE_ROUNDS = [(NONE, CONTROL, RUN, *PEERS), *[(NONE, CONTROL, RUN, PER_ITERATION)] * 3]
+NODE_ROUNDS = [(NONE, CONTROL, RUN, *PEERS), *[(NONE, RUN, PER_ITERATION, COUNTER_HOOK)] * 4]
 
 Start = Callable[[str], AbstractContextManager[Watched]]
 
@@ -69,6 +70,11 @@ def starting(command: Command) -> Start:
     return partial(watch, command=command, on_server_cpu=True)
 
 
+def start_node(monitor: str) -> AbstractContextManager[Watched]:
+    floor = ["env", f"LD_PRELOAD={program('libpoll_floor.so')}"] if monitor == COUNTER_HOOK else []
+    return starting([*floor, *steady_node_workload(young_mib=1)])(monitor)
+
+
 def starting_adapter(kind: str) -> Start:
     def start(monitor: str) -> AbstractContextManager[Watched]:
         mode = "bare" if monitor == NONE else "watched"
@@ -83,7 +89,7 @@ def measure(quick: bool) -> Results:
         **{name: (starting_adapter(kind), SIDECAR) for name, kind in ADAPTERS.items()},
         **{name: (starting_adapter(kind), name) for name, kind in FLOORS.items()},
     }
-    cases = [("Node.js", starting(steady_node_workload(1)), monitors) for monitors in NODE_ROUNDS]
+    cases = [("Node.js", start_node, monitors) for monitors in NODE_ROUNDS]
     cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
     times = defaultdict(list)
     # The cases take turns, so that a change in the machine's speed hits all alike.
@@ -92,7 +98,7 @@ def measure(quick: bool) -> Results:
             times[name, monitor].append(cost)
 
     node = Table("turns", ["Added by", "ns a turn"])
-    node.rows = {x: [figure(times["Node.js", x])] for x in (CONTROL, RUN, *PEERS)}
+    node.rows = {x: [figure(times["Node.js", x])] for x in (CONTROL, RUN, *PEERS, COUNTER_HOOK)}
     node.rows["(an unwatched turn itself)"] = [figure(times["Node.js", NONE])]
     native = Table("adapters", ["Added by", "ns a turn", "An unwatched turn, ns"])
     for name, (_, monitor) in natives.items():

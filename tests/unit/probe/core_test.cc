@@ -5,6 +5,7 @@
 #include <csignal>
 #include <random>
 
+#include "probes/abi/record_queries.h"
 #include "probes/core/lag_meter.h"
 #include "probes/core/process_name.h"
 #include "probes/core/recorder.h"
@@ -122,6 +123,36 @@ TEST_F(FakeLoop, IsOwedOnlyWhileNoThreadWaits) {
   EXPECT_EQ(RecentLagNs(record, now + 500 * kMs), 0);
   recorder.EndWait<Pollers::kMany>(now + 500 * kMs);
   EXPECT_EQ(RecentLagNs(record, now + 600 * kMs), 100 * kMs);
+}
+
+TEST_F(FakeLoop, AThreadThatWaitedAloneIsOneWaiterAmongThoseThatJoin) {
+  recorder.BeginWait<Pollers::kOneSoFar>(now, abi::kNever);
+  recorder.BeginWait<Pollers::kMany>(now + 300 * kMs, abi::kNever);
+  recorder.EndWait<Pollers::kOneSoFar>(now + 300 * kMs);
+  EXPECT_EQ(RecentLagNs(record, now + 500 * kMs), 0);
+  recorder.EndWait<Pollers::kMany>(now + 500 * kMs);
+  EXPECT_EQ(RecentLagNs(record, now + 600 * kMs), 100 * kMs);
+}
+
+TEST_F(FakeLoop, AQuickTurnRecordsWhatAnyTurnWouldOrNothing) {
+  abi::LoopRecord twin{};
+  const Recorder quick(&twin);
+  quick.Initialize(now, 1);
+  EXPECT_FALSE(quick.TurnIfShort(now)) << "start-up stays out of the histogram";
+  quick.EndStartup(now);
+  std::mt19937 random(3);
+  for (int turn = 0; turn < 2000; ++turn) {
+    const std::uint64_t length_ns = random() % (2 * abi::kBucketEdgesNs[0]);
+    recorder.Turn(now += length_ns);
+    const bool is_short = quick.TurnIfShort(now);
+    ASSERT_EQ(is_short, abi::BucketOf(length_ns) == 0);
+    if (!is_short) quick.Turn(now);
+    ASSERT_EQ(abi::OwedSinceNs(twin.pulse), now);
+  }
+  for (std::size_t i = 0; i < abi::kBucketCount; ++i) {
+    EXPECT_EQ(twin.totals.spans[i].count, record.totals.spans[i].count);
+    EXPECT_EQ(twin.totals.spans[i].sum_ns, record.totals.spans[i].sum_ns);
+  }
 }
 
 TEST_F(FakeLoop, SentinelCutsLongWaitsAndIsLateOnlyByWorkOrOversleeping) {

@@ -52,6 +52,12 @@ TEST(TickEstimate, ABriskLoopRarelyReadsTheClock) {
   EXPECT_LT(machine.clock_reads, 1000);
 }
 
+TEST(TickEstimate, LeavesTheCounterAloneUntilTheClockHasBeenRead) {
+  int reads = 0;
+  EXPECT_EQ(TickEstimate().EstimateNs([&] { return std::uint64_t(++reads); }), 0);
+  EXPECT_EQ(reads, 0);
+}
+
 TEST(TickEstimate, TrailsASteadyClockByLessThanAMicrosecond) {
   std::mt19937_64 random(1);
   for (const double gigahertz : {0.8, 2.6, 5.7}) {
