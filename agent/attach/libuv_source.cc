@@ -1,7 +1,7 @@
 #include "agent/attach/libuv_source.h"
 
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 #include "agent/base/clock.h"
 #include "probes/core/clock.h"
@@ -20,31 +20,47 @@ constexpr int kReadAttempts = 4;
 LibuvSource::LibuvSource(Target& target, Address loop, int descriptor, std::uint32_t tid)
     : target_(target), loop_(loop), descriptor_(descriptor), thread_(*target.directory(), tid) {}
 
-// After a sleep the caches are cold, and each file of the thread costs a third of a wake-up to
-// read. So a look reads only what can have changed, beginning with the cheapest.
+// After a sleep the caches are cold, and each read costs up to half as much as waking up. So a look
+// reads only what may have changed.
 std::optional<Progress> LibuvSource::Look(Duration threshold) {
   const Instant began = Now();
-  const bool slept_on = reading_ && reading_->waiting_since && !HasRun();
-  std::optional<LibuvReading> reading = slept_on ? reading_ : Read();
+  if (!sleep_mark_.empty()) {
+    if (thread_.Schedule() == sleep_mark_) {
+      reading_.at = began;
+      if (!reading_.stopped_after) seen_free_ = began;
+      return tracker_.Step(reading_, threshold);
+    }
+    still_looks_ = 0;
+  }
+  const bool is_long_wait = reading_.waiting_since && still_looks_ >= 2;
+  sleep_mark_ = is_long_wait && std::has_single_bit(still_looks_) ? MarkOfSleep() : "";
+  std::optional<LibuvReading> reading = Read();
   if (!reading) return std::nullopt;
-  if (slept_on) reading->at = began;
 
-  const bool stood_still = reading_ && reading->turns == reading_->turns &&
-                           reading->waiting_since == reading_->waiting_since;
-  if (stood_still && !(slept_on && knows_state_)) {
+  if (reading->turns != reading_.turns || reading->waiting_since != reading_.waiting_since) {
+    still_looks_ = 0;
+    sleep_mark_.clear();
+  } else if (++still_looks_ % 2 == 1 || reading_.stopped_after) {
+    // At every other look, since stops are rare and long.
     const Liveness state = thread_.State();
     if (state == Liveness::kExited) return std::nullopt;
-    reading->stopped = reading->waiting_since && state == Liveness::kHeld;
+    if (state == Liveness::kFree) {
+      seen_free_ = began;
+    } else if (reading->waiting_since) {
+      reading->stopped_after = std::max(seen_free_, *reading->waiting_since);
+    }
   }
-  knows_state_ = stood_still;
-  reading_ = reading;
-  return tracker_.Step(*reading, threshold);
+  reading_ = *reading;
+  return tracker_.Step(reading_, threshold);
 }
 
-// Since the last call. A thread has to run in order to stop, freeze or exit.
-bool LibuvSource::HasRun() {
+// Text that stays the same until the thread gets a CPU, which it also needs in order to stop or
+// exit. Empty unless it sleeps in this loop's poll: another thread may be the one that runs the
+// loop.
+std::string LibuvSource::MarkOfSleep() const {
   const std::string schedule = thread_.Schedule();
-  return std::exchange(schedule_, schedule) != schedule || schedule.empty();
+  const auto call = collect::ParseSyscall(thread_.Syscall());
+  return call && EpollWaitedOn(*call) == descriptor_ ? schedule : "";
 }
 
 std::optional<LibuvReading> LibuvSource::Read() {

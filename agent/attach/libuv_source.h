@@ -23,7 +23,7 @@ class LibuvSource final : public LoopSource {
   [[nodiscard]] int descriptor() const override { return descriptor_; }
 
  private:
-  bool HasRun();
+  [[nodiscard]] std::string MarkOfSleep() const;
   std::optional<LibuvReading> Read();
 
   Target& target_;
@@ -31,9 +31,10 @@ class LibuvSource final : public LoopSource {
   int descriptor_;
   ThreadFiles thread_;
   LibuvMetrics last_;
-  std::optional<LibuvReading> reading_;
-  bool knows_state_ = false;  // Whether `reading_->stopped` was read rather than assumed.
-  std::string schedule_;
+  LibuvReading reading_;
+  unsigned still_looks_ = 0;  // In a row, at which the loop had not moved.
+  Instant seen_free_;         // When the thread was last known not to be stopped.
+  std::string sleep_mark_;    // While this is the thread's, `reading_` holds.
   LibuvTracker tracker_;
 };
 

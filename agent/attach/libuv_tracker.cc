@@ -9,9 +9,9 @@ namespace {
 std::optional<Instant> HeldSince(const LibuvReading& now, Instant last_seen_well) {
   if (!now.waiting_since) return std::nullopt;
   if (now.deadline && *now.deadline < now.at) return std::max(*now.deadline, last_seen_well);
-  if (!now.stopped) return std::nullopt;
-  const Duration unseen = now.at - std::clamp(last_seen_well, *now.waiting_since, now.at);
-  return now.at - std::min(unseen / 2, kLongestGuess);
+  if (!now.stopped_after) return std::nullopt;
+  // The thread's state is read at every other look.
+  return now.at - std::min((now.at - *now.stopped_after) / 2, 2 * kLongestGuess);
 }
 
 Duration IdleTotal(const LibuvReading& reading) {

@@ -17,7 +17,8 @@ struct LibuvReading {
   // Set when a poll returns, but also by any callback that starts a timer. So it never shows
   // progress, only a time by which the span had begun.
   Instant loop_time;
-  bool stopped = false;  // The thread is stopped or frozen inside its poll.
+  // Set while the thread is stopped or frozen inside its poll: the last time that it was not.
+  std::optional<Instant> stopped_after;
 };
 
 // Derives spans from successive readings. A span lasts while the turn count and the idle time both

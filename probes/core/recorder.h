@@ -32,9 +32,7 @@ class Recorder {
     pulse.deadline_ns.store(deadline_ns, std::memory_order_relaxed);
     if constexpr (kPollers == Pollers::kOne) {
       pulse.waiters.store(1, std::memory_order_release);
-    } else if constexpr (kPollers == Pollers::kOneSoFar) {
-      MarkFirstWaiter(1);
-    } else if (pulse.waiters.fetch_add(1, std::memory_order_acq_rel) != 0) {
+    } else if (JoinWaiters<kPollers>() != 0) [[unlikely]] {
       pulse.overlapped_turns.fetch_add(1, std::memory_order_relaxed);
       return;
     }
@@ -67,8 +65,11 @@ class Recorder {
         pulse.busy_since_ns.store(since_ns, std::memory_order_relaxed);
       }
       pulse.deadline_ns.store(abi::kNever, std::memory_order_relaxed);
-      if constexpr (kPollers == Pollers::kOneSoFar) return MarkFirstWaiter(0);
-      pulse.waiters.fetch_sub(1, std::memory_order_acq_rel);
+      if constexpr (kPollers == Pollers::kOneSoFar) {
+        WaitersByte(kSoleWaiterByte).store(0, std::memory_order_release);
+      } else {
+        pulse.waiters.fetch_sub(1, std::memory_order_acq_rel);
+      }
     }
   }
 
@@ -124,11 +125,22 @@ class Recorder {
     word.store(word.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 
-  // The top byte of the count, which additions never reach, so a plain store loses none of them.
-  void MarkFirstWaiter(std::uint8_t waiting) const {
+  // Returns 0 if the caller is the first.
+  template <Pollers kPollers>
+  [[nodiscard]] std::uint32_t JoinWaiters() const {
+    if constexpr (kPollers == Pollers::kMany) {
+      return record_->pulse.waiters.fetch_add(1, std::memory_order_acq_rel);
+    }
+    WaitersByte(kSoleWaiterByte).store(1, std::memory_order_release);
+    // Without a fence, a thread that joins the loop in this same instant may end the span as well.
+    return WaitersByte(0).load(std::memory_order_acquire);
+  }
+
+  // Additions never reach the top byte, so a plain store there loses none of them.
+  static constexpr std::size_t kSoleWaiterByte = sizeof(abi::HalfWord) - 1;
+  [[nodiscard]] std::atomic_ref<std::uint8_t> WaitersByte(std::size_t index) const {
     static_assert(std::endian::native == std::endian::little);
-    auto* const bytes = reinterpret_cast<std::uint8_t*>(&record_->pulse.waiters);
-    std::atomic_ref(bytes[sizeof(abi::HalfWord) - 1]).store(waiting, std::memory_order_release);
+    return std::atomic_ref(reinterpret_cast<std::uint8_t*>(&record_->pulse.waiters)[index]);
   }
 
   [[nodiscard]] bool EndSpanIfShort(std::uint64_t now_ns) const {

@@ -22,7 +22,7 @@ namespace loopwatch::probe {
 namespace {
 
 // The loop on `fd`, which the calling thread then works for, or null.
-[[gnu::cold, gnu::noinline]] LibraryLoop* SwitchToLoopOn(int fd) {
+[[gnu::noinline]] LibraryLoop* SwitchToLoopOn(int fd) {
   LibraryLoop* const loop = fd >= 0 ? g_library_loops.FindAndHold(fd) : nullptr;
   if (loop == nullptr) {
     if (t_worker.loop != nullptr && t_worker.loop->ended()) StopWorking();

@@ -71,7 +71,7 @@ class LibraryLoop : public TableEntry {
  private:
   enum class Phase : std::uint8_t { kEnded, kStarting, kRunning, kPaused };
 
-  [[gnu::cold]] bool Resume(std::uint64_t now_ns);
+  bool Resume(std::uint64_t now_ns);
   // Returns false if the loop had ended.
   bool Halt(Phase phase);
 

@@ -38,9 +38,9 @@ struct Worker {
 
 // Has the calling thread work for `loop`, which the caller holds. Only a thread's first loop costs
 // it a lock or a system call. Fails for a loop that has ended.
-[[gnu::cold]] bool SwitchWorker(LibraryLoop& loop);
+bool SwitchWorker(LibraryLoop& loop);
 inline bool WorkFor(LibraryLoop& loop) { return t_worker.loop == &loop || SwitchWorker(loop); }
-[[gnu::cold]] void StopWorking();
+void StopWorking();
 
 // Once a second: looks for an agent while there is none.
 inline void KeepUp(LibraryLoop& loop, std::uint64_t now_ns) {

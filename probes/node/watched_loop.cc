@@ -126,7 +126,8 @@ WatchedLoop* WatchedLoop::OfIsolate(v8_api::Isolate* isolate) {
 // After a full batch of events libuv polls again at once, without running timers; that belongs to
 // the same span.
 void WatchedLoop::Turn() {
-  const std::uint64_t iteration = IterationOf(thread_.loop);
+  std::uint64_t iteration = *likely_iteration_;
+  if (iteration != polled_iteration_ + 1) iteration = IterationOf(thread_.loop);
   if (std::exchange(polled_iteration_, iteration) == iteration) return;
   thread_.recorder.Turn(clock_.NowNs());
 }

@@ -46,7 +46,9 @@ bool PollLoop::LearnAfterWait(EndedWait wait) {
   }
   link().recorder().CancelDeadline();
   std::uint64_t none = 0;
-  return withheld_wake_ns_.compare_exchange_strong(none, wait.ended_ns);
+  if (!withheld_wake_ns_.compare_exchange_strong(none, wait.ended_ns)) return false;
+  // Another thread may have settled the loop meanwhile, and then nobody would end this wait.
+  return !evidence_.load().is_loop || withheld_wake_ns_.exchange(0) == 0;
 }
 
 void PollLoop::List(std::uint64_t now_ns) {

@@ -17,14 +17,16 @@ class PollLoop : public TableEntry {
   bool Open(int fd, std::uint64_t now_ns);
 
   // Whether the calling thread, which holds the loop, may begin a wait as `alone`.
-  [[nodiscard]] bool IsSettledOnOneThread() const { return IsSettled() && holders() == 1; }
+  [[nodiscard]] bool IsLoopOfOneThread() const { return evidence().is_loop && holders() == 1; }
 
   [[gnu::always_inline]] void BeginWait(std::uint64_t now_ns, std::int64_t timeout_ns, bool alone) {
+    if (!IsSettled()) [[unlikely]] {
+      LearnBeforeWait(now_ns, timeout_ns);
+    }
     const std::uint64_t deadline_ns = PollDeadlineNs(now_ns, timeout_ns);
     if (alone) [[likely]] {
       return link().recorder().BeginWait<Pollers::kOneSoFar>(now_ns, deadline_ns);
     }
-    if (!IsSettled()) LearnBeforeWait(now_ns, timeout_ns);
     link().recorder().BeginWait<Pollers::kMany>(now_ns, deadline_ns);
   }
 
@@ -36,7 +38,10 @@ class PollLoop : public TableEntry {
   };
   void EndWait(const EndedWait& wait, std::uint32_t tid, bool alone) {
     link().recorder().SetThread(tid);
-    if (alone || IsSettled() || !LearnAfterWait(wait)) RecordWake(wait.ended_ns, alone);
+    if (!IsSettled()) [[unlikely]] {
+      if (LearnAfterWait(wait)) return;
+    }
+    RecordWake(wait.ended_ns, alone);
   }
 
   void RecordWake(std::uint64_t now_ns, bool alone) {
@@ -58,9 +63,9 @@ class PollLoop : public TableEntry {
 
  private:
   [[nodiscard]] bool IsSettled() const { return settled_.load(std::memory_order_relaxed); }
-  [[gnu::cold]] void LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns);
+  void LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns);
   // Returns true if the wait is left open in the record.
-  [[gnu::cold]] bool LearnAfterWait(EndedWait wait);
+  bool LearnAfterWait(EndedWait wait);
   template <typename Step>
   LoopEvidence Learn(Step step);
   void List(std::uint64_t now_ns);

@@ -45,7 +45,7 @@ void StopWatching();
 
 // Returns whether a wait on `fd` is a poll of the calling thread's loop, after making it so where
 // the thread has no loop or has moved on. These all leave errno alone.
-[[gnu::cold]] bool ChooseLoop(int fd, std::int64_t timeout_ns, CallSite site);
+bool ChooseLoop(int fd, std::int64_t timeout_ns, CallSite site);
 [[gnu::cold]] void SampleThisPoller();
 
 // The descriptors from `first` to `last` are being closed or replaced.

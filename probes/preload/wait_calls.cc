@@ -75,14 +75,16 @@ template <typename Wait>
   Poller& poller = t_poller;
   const bool usual = poller.loop != nullptr && poller.loop->descriptor() == call.fd &&
                      call.fd >= 0 && !poller.waiting;
-  if (!usual && !ChooseLoop(call.fd, call.timeout_ns, call.site)) return wait();
+  if (!usual) [[unlikely]] {
+    if (!ChooseLoop(call.fd, call.timeout_ns, call.site)) return wait();
+  }
 
   PollLoop& loop = *poller.loop;
   poller.site = call.site;
   poller.strayed_waits = 0;
   ++poller.turns;
   const std::uint64_t began_ns = poller.clock.NowNs();
-  const bool alone = loop.IsSettledOnOneThread();
+  const bool alone = loop.IsLoopOfOneThread();
   poller.alone = alone;
   poller.waiting = true;
   loop.BeginWait(began_ns, call.timeout_ns, alone);

@@ -1,6 +1,6 @@
 // Usage: attach_floor PID LIBC_ADDRESS
-// The CPU time of the least that a look from outside takes: waking up, asking where a thread is,
-// and arming a breakpoint on its poll. The process has the same libc as this one, at that address.
+// The CPU time of waking up for each look from outside, and of that with the look's system calls
+// and nothing else. The process has the same libc as this one, at that address.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
@@ -16,6 +16,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <string>
+#include <string_view>
 
 namespace {
 
@@ -64,25 +65,26 @@ int main(int count, char** words) {
   if (count != 3) return 2;
   const auto server = static_cast<pid_t>(std::strtol(words[1], nullptr, 10));
   const std::uintptr_t site = std::strtoul(words[2], nullptr, 16) + OffsetOfEpollWait();
-  const std::string path = "/proc/" + std::to_string(server) + "/syscall";
-  const int place = Checked(open(path.c_str(), O_RDONLY), "open");
+  const auto open_file = [&](const char* name) {
+    return Checked(open(("/proc/" + std::to_string(server) + name).c_str(), O_RDONLY), name);
+  };
+  const int place = open_file("/syscall");
+  const int state = open_file("/stat");
   int breakpoint = ArmBreakpoint(server, site);
-  std::array<char, 256> bytes{};
-  const auto ask = [&] { Checked(pread(place, bytes.data(), bytes.size(), 0), "pread"); };
+  std::array<char, 1024> text{};
+  int looks_inside = 0;
 
   const double waking = PercentOfCore([] {});
-  const double asking = PercentOfCore(ask);
-  std::uint64_t hits = 0;
-  const double arming = PercentOfCore([&] {
-    ask();
+  const double looking = PercentOfCore([&] {
+    Checked(pread(place, text.data(), text.size(), 0), "pread");
+    if (!std::string_view(text.data(), text.size()).starts_with("running")) {
+      if (++looks_inside % 2 == 0) Checked(pread(state, text.data(), text.size(), 0), "pread");
+      return;
+    }
+    std::uint64_t hits = 0;
     Checked(read(breakpoint, &hits, sizeof(hits)), "read");
-    if (hits == 0) return;
     close(breakpoint);
     breakpoint = ArmBreakpoint(server, site);
   });
-  if (hits == 0) {
-    std::fputs("attach_floor: the breakpoint was not hit\n", stderr);
-    return 1;
-  }
-  std::printf("%f %f %f\n", waking, asking, arming);
+  std::printf("%f %f\n", waking, looking);
 }

@@ -20,7 +20,6 @@ from watching import ATTACH, NONE, Watched, node_workload, program, watch
 SAMPLING_PERIOD_MS = 42
 CPU_BUDGET = 0.3, "% of a core"
 FOR_GOOD_MS = 600_000
-FLOORS = ("Waking up", "And reading where the thread is", "And arming one breakpoint")
 
 # Holds the loop for about that many milliseconds, and returns for how many seconds it did.
 Block = Callable[[float], float]
@@ -28,15 +27,15 @@ Case = tuple[Watched, Block | None]
 
 
 @contextmanager
-def node_loop(saturated: bool) -> Iterator[Case]:
+def node_loop(load: str = "") -> Iterator[Case]:
     def block(milliseconds: float) -> float:
         times = watched.ask(f"block {milliseconds}")
         return float(times["ended"] - times["began"])
 
     with watch(ATTACH, node_workload("echo")) as watched:
         watched.wait_until_listed()
-        if saturated:
-            watched.ask("saturate")
+        if load:
+            watched.ask(load)
         yield watched, block
 
 
@@ -53,9 +52,6 @@ def native_server(service: Service, saturated: bool) -> Iterator[Watched]:
 
 def counting_to(steps: int) -> str:
     return f'EVAL "for i = 1, {steps} do end" 0\r\n'
-
-
-SHORT_SCRIPT = counting_to(2000)
 
 
 @contextmanager
@@ -77,7 +73,7 @@ def redis_loop(saturated: bool) -> Iterator[Case]:
         clients[0].recv(64)
         return time.monotonic() - began
 
-    with native_server(Service("Redis", start, SHORT_SCRIPT, ()), saturated) as watched:
+    with native_server(Service("Redis", start, counting_to(2000), ()), saturated) as watched:
         steps_per_ms = 5000 / min(seconds_for(5_000_000) for _ in range(3))
         yield watched, lambda milliseconds: seconds_for(round(steps_per_ms * milliseconds))
 
@@ -89,8 +85,9 @@ def echo_loop() -> Iterator[Case]:
 
 
 CASES: dict[str, Callable[[], AbstractContextManager[Case]]] = {
-    "Node.js, idle": partial(node_loop, saturated=False),
-    "Node.js, saturated": partial(node_loop, saturated=True),
+    "Node.js, idle": node_loop,
+    "Node.js, 100 turns a second": partial(node_loop, "block_every 10 0.1"),
+    "Node.js, saturated": partial(node_loop, "saturate"),
     "Redis, idle": partial(redis_loop, saturated=False),
     "Redis, saturated": partial(redis_loop, saturated=True),
     "C++ echo, saturated": echo_loop,
@@ -111,18 +108,34 @@ def length_errors(watched: Watched, block: Block, count: int) -> list[float]:
     return errors
 
 
-def steady_cpu(agent: list[int], rounds: int) -> Figure:
+def steady_cpu(agent: list[int], rounds: int) -> Iterator[float]:
     # Attach searches the threads of a new process for loops, at doubling intervals.
     time.sleep(13 if rounds > 1 else 1)
-    return figure(usage.core_percent(agent, 1.5) for _ in range(rounds))
+    return (usage.core_percent(agent, 1.5) for _ in range(rounds))
 
 
-def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
+def floors_beside(pid: int) -> list[float]:
+    mappings = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    libc = next(x for x in mappings if "/libc.so" in x).partition("-")[0]
+    output = subprocess.check_output([str(program("attach_floor")), str(pid), libc])
+    return [float(word) for word in output.split()]
+
+
+def measure_loops(rounds: int, budgets: list[Budget]) -> list[Table]:
     columns = ["Loop", "Agent, % of a core", "Agent, MiB", "Error in a stall's length, ms"]
     table = Table("attach", columns)
+    floors = Table("attach-floor", ["A bare program, % of a core", "Waking up", "And looking"])
     for name, start in CASES.items():
         with start() as (watched, block):
-            cpu = steady_cpu(watched.monitor_pids, rounds)
+            shares, bare = [], []
+            # In turn, since what a wake-up costs changes from minute to minute.
+            for share in steady_cpu(watched.monitor_pids, rounds):
+                shares.append(share)
+                if not name.startswith("Node.js"):
+                    bare.append(floors_beside(watched.pid))
+            if bare:
+                floors.rows[name] = [figure(column) for column in zip(*bare, strict=True)]
+            cpu = figure(shares)
             memory = figure([usage.resident_mib(watched.monitor_pids)])
             errors = length_errors(watched, block, 2 * rounds + 1) if block else []
         table.rows[name] = [cpu, memory, figure(errors, 1000) if errors else ""]
@@ -134,20 +147,7 @@ def measure_loops(rounds: int, budgets: list[Budget]) -> Table:
                     f"Attach: error in length at worst, {name}", max(errors) * 1000, limit, " ms"
                 )
             )
-    return table
-
-
-def measure_floor(rounds: int) -> Table:
-    table = Table("attach-floor", ["A bare program, every 42 ms", "% of a core"])
-    with under_load(Service("Redis", redis, SHORT_SCRIPT, ()), NONE) as (watched, load):
-        load.go(FOR_GOOD_MS)
-        mappings = Path(f"/proc/{watched.pid}/maps").read_text().splitlines()
-        libc = next(x for x in mappings if "/libc.so" in x).partition("-")[0]
-        command = [str(program("attach_floor")), str(watched.pid), libc]
-        runs = [subprocess.check_output(command).split() for _ in range(rounds)]
-    for name, percents in zip(FLOORS, zip(*runs, strict=True), strict=True):
-        table.rows[name] = [figure(map(float, percents))]
-    return table
+    return [table, floors]
 
 
 @contextmanager
@@ -168,7 +168,7 @@ def measure_many(rounds: int, budgets: list[Budget]) -> Table:
     table = Table("attach-many", columns)
     for count in (10, 100):
         with attached_to_many(count) as agent:
-            cpu = steady_cpu(agent, rounds)
+            cpu = figure(steady_cpu(agent, rounds))
             memory = usage.resident_mib(agent), usage.peak_resident_mib(agent)
         table.rows[str(count)] = [cpu, *(figure([x]) for x in memory)]
         limit, unit = CPU_BUDGET
@@ -192,9 +192,9 @@ def seconds_to_verdict() -> float:
 
 
 def measure(quick: bool) -> Results:
-    rounds = 1 if quick else 5
+    rounds = 1 if quick else 7
     budgets: list[Budget] = []
-    tables = [measure_loops(rounds, budgets), measure_floor(rounds), measure_many(rounds, budgets)]
+    tables = [*measure_loops(rounds, budgets), measure_many(rounds, budgets)]
     once = Table("attach-once", ["Command", "Until the verdict, ms"])
     verdicts = (seconds_to_verdict() for _ in range(1 if quick else 3))
     once.rows["`loopwatch attach --once` on a stuck loop"] = [figure(verdicts, 1000)]

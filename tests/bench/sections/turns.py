@@ -93,9 +93,10 @@ def measure(quick: bool) -> Results:
     cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
     times = defaultdict(list)
     # The cases take turns, so that a change in the machine's speed hits all alike.
-    for number, (name, start, monitors) in enumerate(cases * (2 if quick else 17)):
-        for monitor, cost in run_round(start, rotated(monitors, number)).items():
-            times[name, monitor].append(cost)
+    for repeat in range(2 if quick else 17):
+        for number, (name, start, monitors) in enumerate(cases, repeat):
+            for monitor, cost in run_round(start, rotated(monitors, number)).items():
+                times[name, monitor].append(cost)
 
     node = Table("turns", ["Added by", "ns a turn"])
     node.rows = {x: [figure(times["Node.js", x])] for x in (CONTROL, RUN, *PEERS, COUNTER_HOOK)}

@@ -1,11 +1,17 @@
 #include "agent/attach/libuv_layout.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include <array>
+#include <future>
+#include <thread>
 
+#include "agent/attach/libuv_source.h"
 #include "agent/attach/thread_files.h"
 #include "probes/v8/process_memory.h"
 
@@ -61,6 +67,47 @@ TEST_F(LibuvLayout, RefusesWhatIsNoLoopOrIsClosed) {
   loop_.backend_fd = 9;
   loop_.wq_async.loop = nullptr;
   EXPECT_FALSE(Read());
+}
+
+// A thread sleeps in a poll, and the loop's metrics then move on without it.
+class LoopBesideASleeper : public LibuvLayout {
+ protected:
+  std::uint64_t TurnsSeenLater(bool sleeps_in_the_loop) {
+    const UniqueFd poller(epoll_create1(0));
+    const UniqueFd bell(eventfd(0, 0));
+    epoll_event event{.events = EPOLLIN};
+    epoll_ctl(poller.get(), EPOLL_CTL_ADD, bell.get(), &event);
+    loop_.backend_fd = poller.get() + (sleeps_in_the_loop ? 0 : 1);
+    std::promise<pid_t> started;
+    std::thread sleeper([&] {
+      started.set_value(gettid());
+      epoll_wait(poller.get(), &event, 1, -1);
+    });
+    const auto tid = static_cast<std::uint32_t>(started.get_future().get());
+    const auto process = std::make_shared<ProcDir>(UniqueFd(open("/proc/self", O_PATH)));
+    const auto polls = [&] {
+      const auto call = collect::ParseSyscall(ReadSyscall(*process, tid));
+      return call && EpollWaitedOn(*call);
+    };
+    while (!polls()) std::this_thread::yield();
+
+    const auto target = Target::Open(getpid(), process);
+    LibuvSource source(*target, reinterpret_cast<Address>(&loop_), loop_.backend_fd, tid);
+    const Duration threshold = std::chrono::milliseconds(100);
+    for (int look = 0; look < 10; ++look) EXPECT_TRUE(source.Look(threshold));
+    fields_[1] += 3;
+    const std::uint64_t turns = source.Look(threshold).value_or(Progress{}).turns;
+    eventfd_write(bell.get(), 1);
+    sleeper.join();
+    EXPECT_EQ(turns + source.Look(threshold).value_or(Progress{}).turns, 3U);
+    return turns;
+  }
+};
+
+TEST_F(LoopBesideASleeper, IsNotReadUntilItsThreadHasRun) { EXPECT_EQ(TurnsSeenLater(true), 0U); }
+
+TEST_F(LoopBesideASleeper, IsStillReadIfThatThreadSleepsElsewhere) {
+  EXPECT_EQ(TurnsSeenLater(false), 3U);
 }
 
 TEST(TaskStat, IsNotFooledByAThreadsName) {

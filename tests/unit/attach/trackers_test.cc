@@ -125,6 +125,20 @@ TEST(LibuvTracker, FindsEachStallAndNothingElseAndKeepsBusyTime) {
   }
 }
 
+TEST(LibuvTracker, DatesAPauseFromBetweenTheTwoReadsOfTheThreadsState) {
+  LibuvTracker tracker;
+  LibuvReading reading{.turns = 1, .waiting_since = kZero};
+  for (const Duration time : {1000ms, 1042ms}) {
+    reading.at = kZero + time;
+    EXPECT_FALSE(tracker.Step(reading, kThreshold).since);
+  }
+  reading.stopped_after = kZero + 1000ms;
+  for (const Duration time : {1084ms, 1126ms}) {
+    reading.at = kZero + time;
+    EXPECT_EQ(tracker.Step(reading, kThreshold).since, kZero + 1042ms);
+  }
+}
+
 TEST(EpollTracker, FindsEachStallAndNothingElse) {
   using State = EpollSighting::State;
   for (unsigned seed = 0; seed < 60; ++seed) {

@@ -134,6 +134,12 @@ TEST_F(FakeLoop, AThreadThatWaitedAloneIsOneWaiterAmongThoseThatJoin) {
   EXPECT_EQ(RecentLagNs(record, now + 600 * kMs), 100 * kMs);
 }
 
+TEST_F(FakeLoop, AThreadThatWasOvertakenByOneThatJoinedEndsNoSpan) {
+  recorder.BeginWait<Pollers::kMany>(now + 300 * kMs, abi::kNever);
+  recorder.BeginWait<Pollers::kOneSoFar>(now + 299 * kMs, abi::kNever);
+  EXPECT_EQ(record.pulse.long_spans_written, 1);
+}
+
 TEST_F(FakeLoop, AQuickTurnRecordsWhatAnyTurnWouldOrNothing) {
   abi::LoopRecord twin{};
   const Recorder quick(&twin);
