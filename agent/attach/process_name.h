@@ -9,8 +9,8 @@ namespace loopwatch::attach {
 
 // How a process presents itself, for selectors.
 struct ProcessNames {
-  std::vector<std::string>
-      programs;              // Any script, its executable, its first argument and its comm.
+  // Any script, its executable, its first argument and its comm.
+  std::vector<std::string> programs;
   std::string command_line;  // Never logged or exported.
 };
 

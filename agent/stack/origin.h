@@ -1,4 +1,4 @@
-// Whose code a frame is, judged by its names alone.
+// Whose code a frame is, judged by its names and symbols.
 #pragma once
 
 #include <functional>

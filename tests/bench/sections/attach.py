@@ -13,7 +13,7 @@ from pathlib import Path
 import harness
 
 import usage
-from results import Budget, Figure, Results, Table, figure
+from results import Budget, Results, Table, figure
 from sections.throughput import Service, echo_server, redis, under_load
 from watching import ATTACH, NONE, Watched, node_workload, program, watch
 

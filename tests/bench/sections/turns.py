@@ -89,6 +89,7 @@ def measure(quick: bool) -> Results:
         **{name: (starting_adapter(kind), SIDECAR) for name, kind in ADAPTERS.items()},
         **{name: (starting_adapter(kind), name) for name, kind in FLOORS.items()},
     }
+    cases: list[tuple[str, Start, Sequence[str]]]
     cases = [("Node.js", start_node, monitors) for monitors in NODE_ROUNDS]
     cases += [(name, start, (NONE, monitor)) for name, (start, monitor) in natives.items()]
     times = defaultdict(list)
