@@ -16,7 +16,9 @@ bool IsSameFunction(const Frame& a, const Frame& b);
 // Elects a culprit from samples, each of which votes with the time that it stands for.
 class Ballot {
  public:
-  void Cast(const SharedStack& stack, Duration weight);
+  // Time that is only presumed to be the stack's counts for its function, but picks no line.
+  enum class Basis { kSampled, kPresumed };
+  void Cast(const SharedStack& stack, Duration weight, Basis basis);
 
   // The function with the most votes, at its busiest line. The application's frames come before a
   // library's and those before the runtime's, unless they were seen for only a sliver of the time.
@@ -25,7 +27,11 @@ class Ballot {
  private:
   [[nodiscard]] Origin OriginToBlame() const;
 
-  std::unordered_map<SharedFrame, Duration> votes_;
+  struct Votes {
+    Duration time{};
+    Duration sampled{};
+  };
+  std::unordered_map<SharedFrame, Votes> votes_;
   std::array<Duration, 3> by_origin_{};
 };
 

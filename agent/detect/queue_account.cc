@@ -30,6 +30,7 @@ void QueueAccount::Add(const QueueReading& reading) {
   unanswered_since_.reset();
   ++evidence_.samples;
   const std::optional<QueueReading> previous = std::exchange(last_, reading);
+  is_in_microtask_chain_ = !previous && reading.state.in_microtasks != 0;
   if (!previous) {
     last_progress_ = reading.at;
     return;
@@ -62,6 +63,7 @@ void QueueAccount::Add(const QueueReading& reading) {
   } else if (InQueue(before) && InQueue(now) && stretch / (microtasks + ticks) < threshold_) {
     const bool of_ticks = microtasks == 0 || (ticks > 0 && now.in_microtasks == 0);
     (of_ticks ? evidence_.in_tick_chain : evidence_.in_microtask_chain) += stretch;
+    is_in_microtask_chain_ = !of_ticks;
   } else {
     return;
   }

@@ -8,11 +8,12 @@
 
 namespace loopwatch::detect {
 
-void StackTally::Add(SharedStack stack, Duration weight) {
+void StackTally::Add(SharedStack stack, Duration weight, Ballot::Basis basis) {
   if (stack.empty()) return;
-  all_.Cast(stack, weight);
-  recent_.Cast(stack, weight);
-  stacks_.Add({.stack = {std::make_shared<const SharedStack>(std::move(stack)), 1, weight}});
+  all_.Cast(stack, weight, basis);
+  recent_.Cast(stack, weight, basis);
+  const unsigned samples = basis == Ballot::Basis::kSampled ? 1 : 0;
+  stacks_.Add({.stack = {std::make_shared<const SharedStack>(std::move(stack)), samples, weight}});
 }
 
 std::optional<Frame> StackTally::TakeRecentCulprit() {

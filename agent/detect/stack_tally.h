@@ -16,7 +16,7 @@ class StackTally {
   static constexpr std::size_t kMaxFrames = 16'384;
 
   // `weight` is the time that the sample stands for.
-  void Add(SharedStack stack, Duration weight);
+  void Add(SharedStack stack, Duration weight, Ballot::Basis basis = Ballot::Basis::kSampled);
 
   [[nodiscard]] std::optional<Frame> Culprit() const { return all_.Winner(); }
   // The culprit of the samples since the last call, or else of all.

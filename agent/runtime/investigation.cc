@@ -1,6 +1,5 @@
 #include "agent/runtime/investigation.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "agent/base/clock.h"
@@ -11,8 +10,9 @@
 namespace loopwatch::runtime {
 namespace {
 
+using detect::SampleKind;
+
 constexpr Duration kThrottlingEvery = std::chrono::milliseconds(40);
-constexpr Duration kLeastWeight = std::chrono::microseconds(500);
 // While symbols load, this many samples of one stall wait for them.
 constexpr std::size_t kMaxPendingStacks = 48;
 
@@ -76,8 +76,7 @@ void Investigation::ReadGc(Instant at, Instant now) {
 
 void Investigation::AskForSample(const Span& span, Instant now) {
   const LoopIdentity& identity = witness_.identity;
-  if (!sampled_until_) sampled_until_ = now;
-  last_asked_ = now;
+  weights_.Asked(now);
   if (auto& queue = case_->inquiry.queue()) {
     queue->Asked(now);
     if (identity.Has(abi::kMarksQueue)) queue->Add({now, witness_.record.MarkedQueue()});
@@ -92,41 +91,42 @@ void Investigation::AskForSample(const Span& span, Instant now) {
 }
 
 void Investigation::SampleSleepingThread(const Span& span, Instant now) {
+  const auto weigh = [&] { return weights_.Weigh(SampleKind::kOrdinary, now, now); };
   if (sleep_stack_ && !sleep_stack_->empty()) {
-    return bureau_.casebook.AddStack(*case_, *sleep_stack_, Weigh(now), now);
+    return bureau_.casebook.AddStack(*case_, *sleep_stack_, weigh(), now);
   }
   auto machine = witness_.process.CaptureSleeping(span.tid);
   const std::optional<Span> still_open = witness_.record.OpenSpan(Now());
   if (!machine || !still_open || still_open->start != span.start) return;
   if (!sleep_stack_) sleep_stack_ = std::make_shared<SharedStack>();
-  Resolve({.machine = std::move(machine)}, now, Duration::max(), sleep_stack_);
+  Resolve({.machine = std::move(machine)}, weigh(), sleep_stack_);
 }
 
 void Investigation::TakeAnswer(const Span& span, Instant now) {
   std::optional<collect::ProbeAnswer> answer = witness_.record.TakeAnswer(now);
   if (!answer || answer->span_start != span.start) return;
-  if (auto& queue = case_->inquiry.queue(); queue && answer->queue) {
-    queue->Add({answer->taken, *answer->queue});
+  auto& queue = case_->inquiry.queue();
+  const bool counts_jobs = queue && answer->queue;
+  if (counts_jobs) queue->Add({answer->taken, *answer->queue});
+  const SampleKind kind = detect::KindOfSample(answer->sample, answer->in_native_call,
+                                               counts_jobs && queue->is_in_microtask_chain());
+  const auto weigh = [&] { return weights_.Weigh(kind, answer->taken, now); };
+  if (kind == SampleKind::kBetweenJobs && job_stack_) {
+    if (job_stack_->empty()) return;
+    return case_->inquiry.stacks().Add(*job_stack_, weigh(), detect::Ballot::Basis::kPresumed);
   }
-  if (answer->sample.machine || !answer->sample.script_frames.empty()) {
-    // The requests that got no frames found script running, so their time is not a native call's.
-    Resolve(std::move(answer->sample), answer->taken,
-            answer->in_native_call ? now - last_asked_ : Duration::max());
+  if (!answer->sample.machine && answer->sample.script_frames.empty()) return;
+  if (kind != SampleKind::kJobOfChain) {
+    job_stack_.reset();
+  } else if (!job_stack_) {
+    job_stack_ = std::make_shared<SharedStack>();
   }
+  Resolve(std::move(answer->sample), weigh(), job_stack_);
 }
 
-// The time that a sample stands for.
-Duration Investigation::Weigh(Instant taken, Duration most) {
-  const Instant from = sampled_until_.value_or(taken);
-  const Duration weight = std::max(std::min(taken - from, most), kLeastWeight);
-  sampled_until_ = from + weight;
-  return weight;
-}
-
-void Investigation::Resolve(RawSample sample, Instant taken, Duration most,
-                            std::shared_ptr<SharedStack> copy) {
+void Investigation::Resolve(RawSample sample, Duration weight, std::shared_ptr<SharedStack> copy) {
   if (case_->pending_stacks >= kMaxPendingStacks) return;
-  auto done = [&casebook = bureau_.casebook, sampled = case_, weight = Weigh(taken, most),
+  auto done = [&casebook = bureau_.casebook, sampled = case_, weight,
                copy = std::move(copy)](SharedStack stack) {
     if (copy) *copy = stack;
     --sampled->pending_stacks;

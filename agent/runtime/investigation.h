@@ -7,6 +7,7 @@
 
 #include "agent/collect/process_reader.h"
 #include "agent/collect/record_reader.h"
+#include "agent/detect/sample_weights.h"
 #include "agent/runtime/casebook.h"
 #include "agent/runtime/host_watch.h"
 #include "agent/runtime/stack_worker.h"
@@ -60,21 +61,19 @@ class Investigation {
   void AskForSample(const Span& span, Instant now);
   void SampleSleepingThread(const Span& span, Instant now);
   void TakeAnswer(const Span& span, Instant now);
-  Duration Weigh(Instant taken, Duration most = Duration::max());
   // `copy`, if given, receives the stack too.
-  void Resolve(RawSample sample, Instant taken, Duration most = Duration::max(),
-               std::shared_ptr<SharedStack> copy = nullptr);
+  void Resolve(RawSample sample, Duration weight, std::shared_ptr<SharedStack> copy);
 
   Bureau& bureau_;
   Witness witness_;
   std::shared_ptr<Case> case_;
   std::optional<ThreadReading> thread_;
   std::shared_ptr<SharedStack> sleep_stack_;  // Of the sleep in `thread_`; empty until resolved.
+  std::shared_ptr<SharedStack> job_stack_;    // The last one seen of the chain in progress.
   Instant gather_from_;
   Instant gather_due_;
   std::optional<Instant> throttling_due_;  // Set from the first Gather on.
-  std::optional<Instant> sampled_until_;   // The samples so far stand for the time up to this.
-  Instant last_asked_;
+  detect::SampleWeights weights_;
   std::size_t samples_asked_ = 0;
   bool has_sample_ = false;
 };

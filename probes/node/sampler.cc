@@ -26,7 +26,7 @@ constexpr std::uint64_t kFrameCostShare = 100;
 constexpr std::uint64_t kSearchAllowanceNs = probe::kMillisecondNs;
 // The first such stack is charged no more than this: V8 may index a script's lines for it, once.
 constexpr std::uint64_t kDearestFirstStackNs = 500'000;
-constexpr unsigned kMostPassedOver = 3;
+constexpr unsigned kMostPassedOver = 16;
 constexpr int kDeepestSearch = 4096;
 // A thread that has used less CPU than this since it was interrupted has gone back to sleep.
 constexpr std::uint64_t kLeastProgressNs = 200'000;

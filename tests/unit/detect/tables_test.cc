@@ -11,6 +11,7 @@
 #include "agent/detect/loop_policy.h"
 #include "agent/detect/name_pool.h"
 #include "agent/detect/profile_table.h"
+#include "agent/detect/sample_weights.h"
 #include "agent/detect/stack_tally.h"
 #include "agent/detect/stall_history.h"
 #include "tests/unit/detect/fake_time.h"
@@ -55,6 +56,37 @@ TEST_F(Samples, DoNotBlameASliverOfTheApplication) {
   Add({FrameIn("progress")}, 15ms);
   Add({library}, 690ms);
   EXPECT_EQ(tally.Culprit(), library);
+}
+
+TEST_F(Samples, PresumedTimeElectsAFunctionButNotItsLine) {
+  const Frame head = FrameIn("retry", Origin::kApplication, 20);
+  Add({head}, 2ms);
+  tally.Add(pool.Share({head}), 500ms, Ballot::Basis::kPresumed);
+  Add({FrameIn("retry", Origin::kApplication, 22)}, 8ms);
+  Add({FrameIn("respond")}, 16ms);
+  EXPECT_EQ(tally.Culprit(), FrameIn("retry", Origin::kApplication, 22));
+  EXPECT_EQ(tally.Stacks(1s).at(1).samples, 1);
+}
+
+TEST(SampleWeights, TellsAChainsJobsFromTheTimeBetweenThem) {
+  const ScriptFrame dispatch{.file = "node:internal/process/task_queues"};
+  const RawSample job{{{.file = "/app/retry.js"}, dispatch}};
+  EXPECT_EQ(KindOfSample(job, true, true), SampleKind::kJobOfChain);
+  EXPECT_EQ(KindOfSample({{dispatch}}, false, true), SampleKind::kBetweenJobs);
+  EXPECT_EQ(KindOfSample({}, false, true), SampleKind::kBetweenJobs);
+  EXPECT_EQ(KindOfSample(job, true, false), SampleKind::kNativeCall);
+  EXPECT_EQ(KindOfSample({{dispatch}}, false, false), SampleKind::kOrdinary);
+}
+
+TEST(SampleWeights, WhatIsEasyToSeeLeavesTheUnseenTimeToTheNextSample) {
+  for (const SampleKind easy : {SampleKind::kNativeCall, SampleKind::kJobOfChain}) {
+    SampleWeights weights;
+    weights.Asked(At(0ms));
+    weights.Asked(At(500ms));
+    EXPECT_EQ(weights.Weigh(easy, At(501ms), At(508ms)), 8ms);
+    weights.Asked(At(508ms));
+    EXPECT_EQ(weights.Weigh(SampleKind::kBetweenJobs, At(509ms), At(516ms)), 501ms);
+  }
 }
 
 TEST_F(Samples, ShowAHangThatFollowsMuchVariedWorkAndLoseNoTime) {

@@ -114,6 +114,18 @@ TEST(Verdict, AChainUnderACpuLimitIsStarvationButNotOneBetweenLongCalls) {
   EXPECT_EQ(scene.Judge().cause, Cause::kMicrotaskStarvation);
 }
 
+TEST(QueueAccount, KnowsWhetherItsLastReadingFellInAChainOfMicrotasks) {
+  QueueAccount account(kLimit);
+  auto read = [&, age = 0ms](abi::QueueState state) mutable {
+    account.Add({At(age += 10ms), state});
+    return account.is_in_microtask_chain();
+  };
+  EXPECT_TRUE(read({.microtasks = 1, .in_microtasks = 1}));
+  EXPECT_TRUE(read({.microtasks = 5000, .in_microtasks = 1}));
+  EXPECT_FALSE(read({.microtasks = 5000, .in_microtasks = 1})) << "one long job";
+  EXPECT_FALSE(read({.microtasks = 9000, .callbacks = 30, .in_microtasks = 1})) << "a backlog";
+}
+
 TEST(Verdict, LongJobsAfterAnAwaitAreCpu) {
   for (const Duration each : {150ms, 1000ms}) {
     const auto jobs = [each](Duration age) {
