@@ -30,7 +30,7 @@ bool IsFileOfNamedProcess(const char* path) {
 
 bool IsFunctionOfNamedProcess(const char* name) {
   const auto program = stack::ElfFile::From(OpenAt(named_process->fd(), "exe"));
-  return program && stack::LinksSymbol(*program, name);
+  return program && stack::MayLinkSymbol(*program, name);
 }
 
 std::string LastComponent(std::string_view path) {

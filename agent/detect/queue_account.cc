@@ -8,6 +8,7 @@ namespace {
 
 // No loop finishes this many jobs between two samples, so the counter was reset or is garbage.
 constexpr std::uint64_t kImplausibleJobs = std::uint64_t{1} << 40;
+constexpr Duration kLongestTinyJob = std::chrono::microseconds(20);
 
 std::uint64_t Advance(std::uint64_t from, std::uint64_t to) {
   return to - from < kImplausibleJobs ? to - from : 0;
@@ -30,7 +31,7 @@ void QueueAccount::Add(const QueueReading& reading) {
   unanswered_since_.reset();
   ++evidence_.samples;
   const std::optional<QueueReading> previous = std::exchange(last_, reading);
-  is_in_microtask_chain_ = !previous && reading.state.in_microtasks != 0;
+  is_among_tiny_jobs_ = !previous && reading.state.in_microtasks != 0;
   if (!previous) {
     last_progress_ = reading.at;
     return;
@@ -63,7 +64,7 @@ void QueueAccount::Add(const QueueReading& reading) {
   } else if (InQueue(before) && InQueue(now) && stretch / (microtasks + ticks) < threshold_) {
     const bool of_ticks = microtasks == 0 || (ticks > 0 && now.in_microtasks == 0);
     (of_ticks ? evidence_.in_tick_chain : evidence_.in_microtask_chain) += stretch;
-    is_in_microtask_chain_ = !of_ticks;
+    is_among_tiny_jobs_ = !of_ticks && stretch / microtasks < kLongestTinyJob;
   } else {
     return;
   }

@@ -17,8 +17,9 @@ class QueueAccount {
   void Add(const QueueReading& reading);
   [[nodiscard]] QueueEvidence Summarize(Instant now) const;
 
-  // Whether the last reading fell in a chain of microtasks, or was the first and may have.
-  [[nodiscard]] bool is_in_microtask_chain() const { return is_in_microtask_chain_; }
+  // Whether the last reading fell in a chain of microtasks that are too short to be sampled
+  // often, or was the first and may have.
+  [[nodiscard]] bool is_among_tiny_jobs() const { return is_among_tiny_jobs_; }
 
  private:
   Duration threshold_;
@@ -27,7 +28,7 @@ class QueueAccount {
   std::optional<Instant> unanswered_since_;
   std::optional<QueueReading> last_;
   Instant last_progress_;
-  bool is_in_microtask_chain_ = false;
+  bool is_among_tiny_jobs_ = false;
   Duration silent_{};  // Since the last progress, the time that the runtime could not be sampled.
 };
 

@@ -7,29 +7,40 @@ namespace {
 
 constexpr Duration kLeastWeight = std::chrono::microseconds(500);
 
-}  // namespace
-
-SampleKind KindOfSample(const RawSample& sample, bool in_native_call, bool in_microtask_chain) {
-  if (!in_microtask_chain || sample.machine) {
-    return in_native_call ? SampleKind::kNativeCall : SampleKind::kOrdinary;
-  }
-  const bool shows_job = !sample.script_frames.empty() &&
-                         sample.script_frames.front().file != "node:internal/process/task_queues";
-  return shows_job ? SampleKind::kJobOfChain : SampleKind::kBetweenJobs;
+bool ShowsProgramsCode(const RawSample& sample) {
+  return std::ranges::any_of(sample.script_frames, [](const ScriptFrame& frame) {
+    return !frame.file.empty() && !frame.file.starts_with("node:");
+  });
 }
+
+}  // namespace
 
 void SampleWeights::Asked(Instant at) {
   if (!weighed_until_) weighed_until_ = at;
   last_asked_ = at;
 }
 
-Duration SampleWeights::Weigh(SampleKind kind, Instant taken, Instant now) {
-  const Instant from = weighed_until_.value_or(taken);
-  Duration weight = taken - from;
-  if (kind == SampleKind::kNativeCall || kind == SampleKind::kJobOfChain) {
-    weight = std::min(weight, now - last_asked_);
+SampleWeights::Share SampleWeights::Weigh(const RawSample& sample,
+                                          const Circumstances& circumstances, Instant now) {
+  const auto [taken, in_native_call, among_tiny_jobs] = circumstances;
+  const Duration own_request = now - last_asked_;
+  if (ShowsProgramsCode(sample)) {
+    knows_job_ = among_tiny_jobs;
+    if (among_tiny_jobs) return {Share::Owner::kSampleOfJob, Weigh(taken, own_request)};
+  } else if (among_tiny_jobs && knows_job_) {
+    return {Share::Owner::kLastJob, Weigh(taken)};
   }
-  weight = std::max(weight, kLeastWeight);
+  if (!sample.machine && sample.script_frames.empty()) {
+    // One long job that shows no stack is not the chain's time.
+    if (knows_job_) Weigh(taken);
+    return {};
+  }
+  return {Share::Owner::kSample, Weigh(taken, in_native_call ? own_request : Duration::max())};
+}
+
+Duration SampleWeights::Weigh(Instant taken, Duration most) {
+  const Instant from = weighed_until_.value_or(taken);
+  const Duration weight = std::max(std::min(taken - from, most), kLeastWeight);
   weighed_until_ = from + weight;
   return weight;
 }

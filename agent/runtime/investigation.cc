@@ -10,8 +10,6 @@
 namespace loopwatch::runtime {
 namespace {
 
-using detect::SampleKind;
-
 constexpr Duration kThrottlingEvery = std::chrono::milliseconds(40);
 // While symbols load, this many samples of one stall wait for them.
 constexpr std::size_t kMaxPendingStacks = 48;
@@ -91,41 +89,46 @@ void Investigation::AskForSample(const Span& span, Instant now) {
 }
 
 void Investigation::SampleSleepingThread(const Span& span, Instant now) {
-  const auto weigh = [&] { return weights_.Weigh(SampleKind::kOrdinary, now, now); };
   if (sleep_stack_ && !sleep_stack_->empty()) {
-    return bureau_.casebook.AddStack(*case_, *sleep_stack_, weigh(), now);
+    return bureau_.casebook.AddStack(*case_, *sleep_stack_, weights_.Weigh(now), now);
   }
+  if (case_->pending_stacks >= kMaxPendingStacks) return;
   auto machine = witness_.process.CaptureSleeping(span.tid);
   const std::optional<Span> still_open = witness_.record.OpenSpan(Now());
   if (!machine || !still_open || still_open->start != span.start) return;
   if (!sleep_stack_) sleep_stack_ = std::make_shared<SharedStack>();
-  Resolve({.machine = std::move(machine)}, weigh(), sleep_stack_);
+  Resolve({.machine = std::move(machine)}, weights_.Weigh(now), sleep_stack_);
 }
 
 void Investigation::TakeAnswer(const Span& span, Instant now) {
+  using Owner = detect::SampleWeights::Share::Owner;
   std::optional<collect::ProbeAnswer> answer = witness_.record.TakeAnswer(now);
   if (!answer || answer->span_start != span.start) return;
-  auto& queue = case_->inquiry.queue();
-  const bool counts_jobs = queue && answer->queue;
-  if (counts_jobs) queue->Add({answer->taken, *answer->queue});
-  const SampleKind kind = detect::KindOfSample(answer->sample, answer->in_native_call,
-                                               counts_jobs && queue->is_in_microtask_chain());
-  const auto weigh = [&] { return weights_.Weigh(kind, answer->taken, now); };
-  if (kind == SampleKind::kBetweenJobs && job_stack_) {
-    if (job_stack_->empty()) return;
-    return case_->inquiry.stacks().Add(*job_stack_, weigh(), detect::Ballot::Basis::kPresumed);
+  bool among_tiny_jobs = false;
+  if (auto& queue = case_->inquiry.queue(); queue && answer->queue) {
+    queue->Add({answer->taken, *answer->queue});
+    among_tiny_jobs = queue->is_among_tiny_jobs();
   }
-  if (!answer->sample.machine && answer->sample.script_frames.empty()) return;
-  if (kind != SampleKind::kJobOfChain) {
-    job_stack_.reset();
-  } else if (!job_stack_) {
-    job_stack_ = std::make_shared<SharedStack>();
+  if (case_->pending_stacks >= kMaxPendingStacks) return;
+
+  const auto [owner, time] =
+      weights_.Weigh(answer->sample, {answer->taken, answer->in_native_call, among_tiny_jobs}, now);
+  switch (owner) {
+    case Owner::kNobody:
+      return;
+    case Owner::kSample:
+      return Resolve(std::move(answer->sample), time, nullptr);
+    case Owner::kSampleOfJob:
+      return Resolve(std::move(answer->sample), time, job_stack_);
+    case Owner::kLastJob:
+      owed_to_job_ += time;
+      if (job_stack_->empty()) return;
+      case_->inquiry.stacks().Add(*job_stack_, std::exchange(owed_to_job_, {}),
+                                  detect::Ballot::Basis::kPresumed);
   }
-  Resolve(std::move(answer->sample), weigh(), job_stack_);
 }
 
 void Investigation::Resolve(RawSample sample, Duration weight, std::shared_ptr<SharedStack> copy) {
-  if (case_->pending_stacks >= kMaxPendingStacks) return;
   auto done = [&casebook = bureau_.casebook, sampled = case_, weight,
                copy = std::move(copy)](SharedStack stack) {
     if (copy) *copy = stack;

@@ -69,7 +69,9 @@ class Investigation {
   std::shared_ptr<Case> case_;
   std::optional<ThreadReading> thread_;
   std::shared_ptr<SharedStack> sleep_stack_;  // Of the sleep in `thread_`; empty until resolved.
-  std::shared_ptr<SharedStack> job_stack_;    // The last one seen of the chain in progress.
+  // Of the last tiny job that has been seen and resolved, and the time that waits for one.
+  std::shared_ptr<SharedStack> job_stack_ = std::make_shared<SharedStack>();
+  Duration owed_to_job_{};
   Instant gather_from_;
   Instant gather_due_;
   std::optional<Instant> throttling_due_;  // Set from the first Gather on.

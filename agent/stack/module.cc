@@ -16,7 +16,7 @@ Module::Module(ElfFile elf, ModuleRole role, const ProcDir& process)
     : elf_(std::move(elf)),
       role_(std::move(role)),
       kind_(KindOfModule(role_.path, role_.is_program,
-                         [this](std::string_view name) { return LinksSymbol(elf_, name); })) {
+                         [this](std::string_view name) { return MayLinkSymbol(elf_, name); })) {
   if (elf_.Section(".debug_info") == nullptr)
     debug_file_ = FindDebugFile(process, elf_, role_.path);
   common_debug_file_ = debug_file_

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "probes/abi/runtime_programs.h"
+
 namespace loopwatch::stack {
 namespace {
 
@@ -70,13 +72,9 @@ bool IsBelowAny(std::string_view path, Patterns directories) {
                              [&](auto name) { return rooted.find(name) != std::string::npos; });
 }
 
-// Neither sign is enough alone: any program may be called `node`, or embed a runtime.
 bool IsRuntimeProgram(std::string_view name, const SymbolTest& links) {
-  // Distributions add a version: node-20, python3.11.
-  name = name.substr(0, name.find_last_not_of("0123456789.-") + 1);
-  if (name == "node" || name == "nodejs") return links("_ZN4node5StartEiPPc");
-  if (name == "python") return links("Py_BytesMain") || links("Py_Main");
-  return name == "java" && links("JLI_Launch");
+  const abi::Runtime runtime = abi::RuntimeOfProgram(name, links);
+  return runtime != abi::Runtime::kNone && runtime != abi::Runtime::kOtherInterpreter;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ constexpr std::uint64_t kMaxSymbols = 2'000'000;
 constexpr std::uint64_t kSymbolsPerRead = 4096;
 constexpr std::uint64_t kMaxSymbolNameBytes = 4096;
 constexpr std::uint64_t kNameWindowBytes = 64 * kMaxSymbolNameBytes;
+constexpr std::uint64_t kMaxSearchedNameBytes = 64 << 20;
 constexpr int kMaxAliases = 16;
 
 // Calls `visit` for each defined symbol, and returns the file offset of their names.
@@ -72,10 +73,10 @@ std::vector<Symbol> FindSymbols(const ElfFile& file,
 
 // Only the names are searched, which is far quicker than FindSymbols. A linker may store one as the
 // end of another.
-bool LinksSymbol(const ElfFile& program, std::string_view name) {
+bool MayLinkSymbol(const ElfFile& program, std::string_view name) {
   const bool is_static = program.Segment(PT_INTERP) == nullptr;
   const Elf64_Shdr* const names = program.Section(is_static ? ".strtab" : ".dynstr");
-  if (names == nullptr) return false;
+  if (names == nullptr || names->sh_size > kMaxSearchedNameBytes) return true;
   const std::string wanted = std::string(name) + '\0';
   for (std::uint64_t start = 0; start < names->sh_size; start += kNameWindowBytes) {
     const std::string window = program.file().ReadText(

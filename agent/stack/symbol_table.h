@@ -22,8 +22,9 @@ struct Symbol {
 std::vector<Symbol> FindSymbols(const ElfFile& file,
                                 const std::function<bool(std::string_view)>& wanted);
 
-// Whether a program exports or imports a symbol; for a static one, whether it has it.
-bool LinksSymbol(const ElfFile& program, std::string_view name);
+// Whether a program exports or imports a symbol; for a static one, whether it has it. True in
+// doubt: without a table of names, or with one that is too large to search.
+bool MayLinkSymbol(const ElfFile& program, std::string_view name);
 
 // A file's functions by address, from .symtab or else .dynsym. Names stay on disk.
 class SymbolTable {

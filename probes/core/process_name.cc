@@ -10,6 +10,7 @@
 #include <initializer_list>
 
 #include "probes/abi/registration.h"
+#include "probes/abi/runtime_programs.h"
 #include "probes/core/environment.h"
 #include "probes/core/loaded_object.h"
 #include "probes/core/raw_file.h"
@@ -52,14 +53,8 @@ std::string_view WithoutTitle(std::string_view program) {
 }
 
 bool IsInterpreter(std::string_view program, bool (*has_function)(const char*)) {
-  const std::string_view family = Head(program, program.find_first_of("0123456789."));
-  if (family == "python") return has_function("Py_BytesMain") || has_function("Py_Main");
-  if (family == "node" || family == "nodejs") return has_function("_ZN4node5StartEiPPc");
-  if (family == "pypy") return has_function("pypy_main_startup");
-  if (family == "ruby") return has_function("ruby_run_node");
-  if (family == "perl") return has_function("perl_run");
-  if (family == "php") return has_function("php_module_startup");
-  return family == "lua" && has_function("luaL_newstate");
+  const abi::Runtime runtime = abi::RuntimeOfProgram(program, has_function);
+  return runtime != abi::Runtime::kNone && runtime != abi::Runtime::kJava;
 }
 
 std::string_view ScriptOn(std::string_view command_line, bool (*is_file)(const char*)) {

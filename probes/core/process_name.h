@@ -15,8 +15,7 @@ ProcessName FindProcessName();
 // The program's name without any title that it has given itself.
 std::string_view WithoutTitle(std::string_view program);
 
-// Whether a program runs scripts. Any program may be called `node`, so one with such a name must
-// also have or use the function that starts that interpreter.
+// Whether a program runs scripts, by its name and the functions that it has or uses.
 bool IsInterpreter(std::string_view program, bool (*has_function)(const char*));
 
 // The script or module on an interpreter's command line, each word of which ends in a NUL. Empty

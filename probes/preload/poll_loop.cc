@@ -25,13 +25,14 @@ LoopEvidence PollLoop::Learn(Step step) {
 }
 
 void PollLoop::LearnBeforeWait(std::uint64_t now_ns, std::int64_t timeout_ns) {
-  if (withheld_wake_ns_.load(std::memory_order_relaxed) != 0) {
+  const LoopEvidence learnt =
+      Learn([&](LoopEvidence known) { return known.BeforeWait(timeout_ns); });
+  // After learning, so that a thread that withholds a wait later sees what was learnt.
+  if (withheld_wake_ns_ != 0) {
     if (const std::uint64_t wake_ns = withheld_wake_ns_.exchange(0); wake_ns != 0) {
       link().recorder().EndWait<Pollers::kMany>(wake_ns);
     }
   }
-  const LoopEvidence learnt =
-      Learn([&](LoopEvidence known) { return known.BeforeWait(timeout_ns); });
   if (learnt.is_loop || IsLongWait(timeout_ns)) List(now_ns);
   if (learnt.IsComplete()) settled_.store(true, std::memory_order_relaxed);
 }

@@ -94,9 +94,9 @@ function awaitingFiles() {
 
 /** Node's start-up code awaits the entry and each `--import`, but no `import()`. False in doubt. */
 function isDynamicImport() {
-  // These may run every `--import` at once, through promises that a stack trace does not follow.
-  if (/^(20\.(\d|1[01])|21)\./.test(process.versions.node)) return false;
   try {
+    // These may run every `--import` at once, through promises that a stack trace does not follow.
+    if (/^(20\.(\d|1[01])|21)\./.test(process.versions.node)) return false;
     const files = awaitingFiles();
     return files.length > 0 && !files.some((file) => STARTUP_FILES.includes(file));
   } catch {

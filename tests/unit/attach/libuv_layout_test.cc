@@ -13,6 +13,7 @@
 
 #include "agent/attach/libuv_source.h"
 #include "agent/attach/thread_files.h"
+#include "agent/base/clock.h"
 #include "probes/v8/process_memory.h"
 
 namespace loopwatch::attach {
@@ -89,7 +90,8 @@ class LoopBesideASleeper : public LibuvLayout {
       const auto call = collect::ParseSyscall(ReadSyscall(*process, tid));
       return call && EpollWaitedOn(*call);
     };
-    while (!polls()) std::this_thread::yield();
+    const Instant deadline = Now() + std::chrono::seconds(10);
+    while (!polls() && Now() < deadline) std::this_thread::yield();
 
     const auto target = Target::Open(getpid(), process);
     LibuvSource source(*target, reinterpret_cast<Address>(&loop_), loop_.backend_fd, tid);

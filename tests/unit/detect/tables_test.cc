@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/detect/announcer.h"
@@ -68,25 +69,49 @@ TEST_F(Samples, PresumedTimeElectsAFunctionButNotItsLine) {
   EXPECT_EQ(tally.Stacks(1s).at(1).samples, 1);
 }
 
-TEST(SampleWeights, TellsAChainsJobsFromTheTimeBetweenThem) {
-  const ScriptFrame dispatch{.file = "node:internal/process/task_queues"};
-  const RawSample job{{{.file = "/app/retry.js"}, dispatch}};
-  EXPECT_EQ(KindOfSample(job, true, true), SampleKind::kJobOfChain);
-  EXPECT_EQ(KindOfSample({{dispatch}}, false, true), SampleKind::kBetweenJobs);
-  EXPECT_EQ(KindOfSample({}, false, true), SampleKind::kBetweenJobs);
-  EXPECT_EQ(KindOfSample(job, true, false), SampleKind::kNativeCall);
-  EXPECT_EQ(KindOfSample({{dispatch}}, false, false), SampleKind::kOrdinary);
+// Each request takes 10 ms.
+struct Weighing : testing::Test {
+  using Owner = SampleWeights::Share::Owner;
+  using Share = std::pair<Owner, Duration>;
+  enum Place { kPlain, kNativeCall, kChain };
+
+  Share Answer(const RawSample& sample, Place place, int times = 1) {
+    SampleWeights::Share share;
+    for (int i = 0; i < times; ++i) {
+      weights.Asked(now);
+      now += 10ms;
+      share = weights.Weigh(sample, {now, place == kNativeCall, place == kChain}, now);
+    }
+    return {share.owner, share.time};
+  }
+
+  ScriptFrame dispatch{.file = "node:internal/process/task_queues"};
+  RawSample own{{dispatch, {.file = "/app/retry.js"}, dispatch}};
+  RawSample bare{{dispatch}};
+  SampleWeights weights;
+  Instant now = At(0ms);
+};
+
+TEST_F(Weighing, TimeWithNoStackIsTheNextScriptsAndNotANativeCalls) {
+  EXPECT_EQ(Answer({}, kPlain, 5), Share(Owner::kNobody, 0ms));
+  EXPECT_EQ(Answer(own, kNativeCall), Share(Owner::kSample, 10ms));
+  EXPECT_EQ(Answer(own, kPlain), Share(Owner::kSample, 60ms));
 }
 
-TEST(SampleWeights, WhatIsEasyToSeeLeavesTheUnseenTimeToTheNextSample) {
-  for (const SampleKind easy : {SampleKind::kNativeCall, SampleKind::kJobOfChain}) {
-    SampleWeights weights;
-    weights.Asked(At(0ms));
-    weights.Asked(At(500ms));
-    EXPECT_EQ(weights.Weigh(easy, At(501ms), At(508ms)), 8ms);
-    weights.Asked(At(508ms));
-    EXPECT_EQ(weights.Weigh(SampleKind::kBetweenJobs, At(509ms), At(516ms)), 501ms);
-  }
+TEST_F(Weighing, TimeBetweenTinyJobsIsTheLastJobsAndNotThatOfWhatFollows) {
+  EXPECT_EQ(Answer(bare, kChain), Share(Owner::kSample, 10ms));
+  Answer({}, kChain, 5);
+  EXPECT_EQ(Answer(own, kChain), Share(Owner::kSampleOfJob, 10ms));
+  EXPECT_EQ(Answer(bare, kChain), Share(Owner::kLastJob, 60ms));
+  EXPECT_EQ(Answer({}, kChain, 50), Share(Owner::kLastJob, 10ms));
+  EXPECT_EQ(Answer(own, kPlain), Share(Owner::kSample, 10ms));
+  EXPECT_EQ(Answer(bare, kChain), Share(Owner::kSample, 10ms)) << "this is another chain";
+}
+
+TEST_F(Weighing, AChainGetsNoneOfALongJobThatShowsNoStack) {
+  Answer(own, kChain);
+  Answer({}, kPlain, 50);
+  EXPECT_EQ(Answer({}, kChain), Share(Owner::kLastJob, 10ms));
 }
 
 TEST_F(Samples, ShowAHangThatFollowsMuchVariedWorkAndLoseNoTime) {

@@ -114,15 +114,16 @@ TEST(Verdict, AChainUnderACpuLimitIsStarvationButNotOneBetweenLongCalls) {
   EXPECT_EQ(scene.Judge().cause, Cause::kMicrotaskStarvation);
 }
 
-TEST(QueueAccount, KnowsWhetherItsLastReadingFellInAChainOfMicrotasks) {
+TEST(QueueAccount, KnowsWhetherItsLastReadingFellInAChainOfTinyJobs) {
   QueueAccount account(kLimit);
   auto read = [&, age = 0ms](abi::QueueState state) mutable {
     account.Add({At(age += 10ms), state});
-    return account.is_in_microtask_chain();
+    return account.is_among_tiny_jobs();
   };
   EXPECT_TRUE(read({.microtasks = 1, .in_microtasks = 1}));
   EXPECT_TRUE(read({.microtasks = 5000, .in_microtasks = 1}));
   EXPECT_FALSE(read({.microtasks = 5000, .in_microtasks = 1})) << "one long job";
+  EXPECT_FALSE(read({.microtasks = 5010, .in_microtasks = 1})) << "jobs that are easy to see";
   EXPECT_FALSE(read({.microtasks = 9000, .callbacks = 30, .in_microtasks = 1})) << "a backlog";
 }
 
