@@ -10,7 +10,7 @@
 namespace loopwatch::attach {
 
 // The most that an estimate adds to either end of a span, however late a look comes.
-inline constexpr Duration kLongestGuess = std::chrono::milliseconds(24);
+inline constexpr Duration kLongestGuess = std::chrono::milliseconds(25);
 
 // In the order of time: the end of the span that was open, shorter spans, and the one open now.
 struct Progress {
@@ -25,17 +25,18 @@ struct Progress {
   bool startup = false;  // The loop has never polled.
 };
 
-// Waking up is nearly all that a look costs, so looks are as rare as the threshold allows until a
-// span is half way to it. `jitter`, from 0 to 1, keeps them out of step with periodic work.
+// Waking up is most of what a look costs, so until a span is half way to the threshold, looks are
+// as rare as still lets two fall within it. `jitter`, from 0 to 1, keeps them out of step with
+// periodic work.
 constexpr Duration TimeToNextLook(std::optional<Duration> span_age, Duration threshold,
                                   double jitter) {
   using namespace std::chrono_literals;
   constexpr Duration kDense = 5ms;
-  const Duration period = std::clamp<Duration>(threshold * 42 / 100, 2ms, 42ms);
+  const Duration period = std::clamp<Duration>(threshold * 46 / 100, 2ms, 46ms);
   Duration wait = period;
   if (span_age && *span_age * 2 >= threshold)
     wait = std::min(std::max(*span_age / 200, kDense), period);
-  wait = FromSeconds(Seconds(wait) * (0.88 + 0.24 * jitter));
+  wait = FromSeconds(Seconds(wait) * (0.92 + 0.16 * jitter));
   if (!span_age || *span_age >= threshold) return wait;
   const Duration next_mark = *span_age * 2 < threshold ? threshold * 6 / 10 : threshold;
   return std::min(wait, next_mark - *span_age);

@@ -21,7 +21,7 @@
 namespace {
 
 constexpr int kLooks = 24;
-constexpr useconds_t kPeriodUs = 42'000;
+constexpr useconds_t kPeriodUs = 46'000;
 
 int Checked(long result, const char* what) {
   if (result >= 0) return static_cast<int>(result);

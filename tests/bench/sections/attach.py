@@ -17,7 +17,7 @@ from results import Budget, Results, Table, figure
 from sections.throughput import Service, echo_server, redis, under_load
 from watching import ATTACH, NONE, Watched, node_workload, program, watch
 
-SAMPLING_PERIOD_MS = 42
+SAMPLING_PERIOD_MS = 46
 CPU_BUDGET = 0.3, "% of a core"
 FOR_GOOD_MS = 600_000
 
